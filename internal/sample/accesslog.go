@@ -21,7 +21,7 @@ type AccessLog struct {
 // NewAccessLog returns a log whose first line is stamped start, in start's
 // zone, and each further line step later. The same arguments give the same lines.
 func NewAccessLog(seed uint64, start time.Time, step time.Duration) *AccessLog {
-	return &AccessLog{rand: rand.New(rand.NewPCG(seed, 0)), now: start, step: step} //nolint:gosec // It has to be repeatable.
+	return &AccessLog{rand: rand.New(rand.NewPCG(seed, 0)), now: start, step: step}
 }
 
 // Append appends the next line, with its newline, to dst.

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/IBM/sarama"
+)
+
+const partitions = 4
+
+// A cluster is the Kafka that the contenders ship to.
+type cluster struct {
+	brokers string // comma-separated
+	dir     string // empty unless the cluster is ours to stop
+	client  sarama.Client
+	admin   sarama.ClusterAdmin
+}
+
+// startCluster starts one broker on free ports, with its data in dir.
+func startCluster(ctx context.Context, dir string) (*cluster, error) {
+	brokers, err := inCheckout(ctx, nil, "scripts/kafka", "start", "--port", "0", "--dir", dir)
+	if err != nil {
+		return nil, err
+	}
+	c, err := connect(brokers)
+	if err != nil {
+		return nil, errors.Join(err, stopCluster(ctx, dir))
+	}
+	c.dir = dir
+	return c, nil
+}
+
+// stopCluster works after ctx is cancelled too: the broker would outlive us.
+func stopCluster(ctx context.Context, dir string) error {
+	_, err := inCheckout(context.WithoutCancel(ctx), nil, "scripts/kafka", "stop", "--kill", "--dir", dir)
+	return err
+}
+
+func connect(brokers string) (*cluster, error) {
+	config := sarama.NewConfig()
+	config.ClientID = "millrace-bench"
+	config.Metadata.AllowAutoTopicCreation = false
+	client, err := sarama.NewClient(strings.Split(brokers, ","), config)
+	if err != nil {
+		return nil, fmt.Errorf("connect to %s: %w", brokers, err)
+	}
+	admin, err := sarama.NewClusterAdminFromClient(client)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("connect to %s: %w", brokers, err), client.Close())
+	}
+	return &cluster{brokers: brokers, client: client, admin: admin}, nil
+}
+
+func (c *cluster) close(ctx context.Context) error {
+	err := c.admin.Close()
+	if c.dir != "" {
+		err = errors.Join(err, stopCluster(ctx, c.dir))
+	}
+	return err
+}
+
+// withTopic calls use with a new topic whose partitions all answer, and deletes the topic afterwards.
+func (c *cluster) withTopic(ctx context.Context, use func(topic string) error) (err error) {
+	topic := "millrace-bench-" + strings.ToLower(rand.Text()[:10])
+	detail := sarama.TopicDetail{NumPartitions: partitions, ReplicationFactor: 1}
+	if len(c.client.Brokers()) >= 3 {
+		detail.ReplicationFactor = 3
+	}
+	if err := c.admin.CreateTopic(topic, &detail, false); err != nil {
+		return fmt.Errorf("create topic %s: %w", topic, err)
+	}
+	defer func() {
+		if failed := c.admin.DeleteTopic(topic); failed != nil {
+			err = errors.Join(err, fmt.Errorf("delete topic %s: %w", topic, failed))
+		}
+	}()
+
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for {
+		_, err := c.count(topic)
+		if err == nil {
+			return use(topic)
+		}
+		select {
+		case <-ctx.Done():
+			return errors.Join(ctx.Err(), err)
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+// count returns the sum of a topic's end offsets, which is its number of
+// records as long as no transaction has written markers to it.
+func (c *cluster) count(topic string) (int64, error) {
+	var sum int64
+	for partition := range int32(partitions) {
+		end, err := c.client.GetOffset(topic, partition, sarama.OffsetNewest)
+		if err != nil {
+			return 0, fmt.Errorf("read the end offset of %s/%d: %w", topic, partition, err)
+		}
+		sum += end
+	}
+	return sum, nil
+}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/template"
+)
+
+// A contender is one row of the table.
+type contender struct {
+	name    string // for -only
+	label   string
+	daemon  bool // it runs until it is stopped
+	offline bool // it sends nothing to Kafka
+
+	// setUp finds, fetches or builds the program, once and before any run.
+	setUp  func(context.Context, *shipOptions) (launcher, error)
+	launch launcher
+}
+
+// A launcher writes the configuration for one job and returns the command line.
+type launcher func(job) ([]string, error)
+
+// A job is one run's task. Configuration templates use its fields.
+type job struct {
+	Dir     string // empty, and the contender's own
+	File    string
+	Lines   int64
+	Brokers string // comma-separated
+	Topic   string
+	Codec   string
+}
+
+// baseline names the contender that the others are compared with.
+const baseline = "kcat"
+
+var contenders = []contender{
+	{name: "floor", label: "floor: read and snappy only", setUp: setUpFloor, offline: true},
+	{name: "millrace", label: "Millrace, headers: []", setUp: setUpMillrace("headers: []")},
+	{name: "millrace-host", label: "Millrace, default host header", setUp: setUpMillrace("")},
+	{name: baseline, label: "kcat -P -l", setUp: setUpKcat},
+	{name: "flume", label: "Flume " + flumeVersion + ", taildir", setUp: setUpFlume, daemon: true},
+	{name: "rsyslog", label: "rsyslog, imfile", setUp: setUpRsyslog, daemon: true},
+}
+
+func contenderNames() []string {
+	var names []string
+	for _, c := range contenders {
+		names = append(names, c.name)
+	}
+	return names
+}
+
+// choose returns the contenders in a comma-separated list, in the table's order.
+func choose(list string) ([]contender, error) {
+	names := strings.Split(list, ",")
+	for _, name := range names {
+		if !slices.Contains(contenderNames(), name) {
+			return nil, fmt.Errorf("unknown contender %q: choose from %s", name, strings.Join(contenderNames(), ", "))
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(contenders), func(c contender) bool { return !slices.Contains(names, c.name) }), nil
+}
+
+// configure expands a template into a file in the job's folder and returns its path.
+func (j job) configure(name, text string) (string, error) {
+	t, err := template.New(name).Funcs(template.FuncMap{"list": quotedList}).Parse(text)
+	if err != nil {
+		return "", err
+	}
+	var config strings.Builder
+	if err := t.Execute(&config, j); err != nil {
+		return "", err
+	}
+	path := filepath.Join(j.Dir, name)
+	return path, os.WriteFile(path, []byte(config.String()), 0o600)
+}
+
+// quotedList turns a,b into ["a", "b"], which both YAML and rsyslog read.
+func quotedList(commaSeparated string) string {
+	return `["` + strings.ReplaceAll(commaSeparated, ",", `", "`) + `"]`
+}

@@ -1,0 +1,32 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/millrace-io/millrace/internal/sample"
+)
+
+// writeAccessLog writes the same lines every time, and returns their size. It
+// syncs the file so that its write-back does not disturb the first runs.
+func writeAccessLog(path string, lines int64) (size int64, err error) {
+	file, err := os.Create(path)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+
+	access := sample.NewAccessLog(1, time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC), time.Millisecond)
+	out := bufio.NewWriterSize(file, 256<<10)
+	var line []byte
+	for range lines {
+		line = access.Append(line[:0])
+		if _, err := out.Write(line); err != nil {
+			return 0, err
+		}
+		size += int64(len(line))
+	}
+	return size, errors.Join(out.Flush(), file.Sync())
+}

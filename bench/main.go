@@ -1,0 +1,69 @@
+// Bench measures what it costs to ship a log file to Apache Kafka with
+// Millrace and with its peers. It runs on Linux, from inside the checkout:
+//
+//	go run ./bench [flags]
+//
+// # Method
+//
+// Every contender ships the same generated access log, from the page cache, to
+// a fresh topic of four partitions on the same cluster, with the same codec,
+// acknowledgements from all replicas and an idempotent producer. A run counts
+// only if the topic then holds exactly one record for each line. The contenders
+// take turns, each round starting with the next one, so that a cold broker or a
+// busy moment does not fall on one of them; the table shows medians.
+//
+// CPU time is user plus system time of the whole client process, from start-up
+// to exit; the broker's is not counted. Lines per second run from the start of
+// the process to its exit or, for a daemon that has to be stopped, to the moment
+// that Kafka holds the last line. The broker shares the machine unless -brokers
+// names another, so that figure depends on it far more than the CPU time does.
+// Peak memory is the process's largest resident set.
+//
+// The floor reads the file and compresses it with snappy, whatever the codec,
+// and does nothing else.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+)
+
+// errUsage ends the program with status 2.
+var errUsage = errors.New("wrong usage")
+
+func main() {
+	log.SetFlags(0)
+	log.SetPrefix("bench: ")
+	if err := run(os.Args[1:]); err != nil && !errors.Is(err, flag.ErrHelp) {
+		log.Print(err)
+		if errors.Is(err, errUsage) {
+			os.Exit(2)
+		}
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+
+	command := "ship"
+	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		command, args = args[0], args[1:]
+	}
+	switch command {
+	case "ship":
+		return ship(ctx, args)
+	case "floor":
+		return floor(args)
+	default:
+		return fmt.Errorf("%w: unknown command %q: try ship, the default, or floor", errUsage, command)
+	}
+}

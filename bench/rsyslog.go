@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+)
+
+// A direct main queue spares a hand-over between threads for each line.
+// librdkafka's queue is made too long to fill, because omkafka answers a full
+// one by suspending the action for a second or more.
+const rsyslogConfig = `global(workDirectory="{{.Dir}}")
+main_queue(queue.type="Direct")
+module(load="imfile")
+module(load="omkafka")
+
+template(name="line" type="string" string="%rawmsg%")
+input(type="imfile" file="{{.File}}" tag="access")
+action(type="omkafka" broker={{list .Brokers}} topic="{{.Topic}}" template="line" partitions.auto="on"
+       confParam=["compression.codec={{.Codec}}", "acks=all", "enable.idempotence=true", "linger.ms=20",
+                  "queue.buffering.max.messages=10000000"])
+`
+
+func setUpRsyslog(ctx context.Context, o *shipOptions) (launcher, error) {
+	const remedy = "install rsyslog and its omkafka module (Debian: apt install rsyslog rsyslog-kafka)"
+	rsyslogd, err := exec.LookPath("rsyslogd")
+	if err != nil {
+		// Only root has it on the path.
+		if rsyslogd, err = exec.LookPath("/usr/sbin/rsyslogd"); err != nil {
+			return nil, errors.New(remedy)
+		}
+	}
+	probe, err := job{Dir: o.dir}.configure("rsyslog-modules.conf", `module(load="omkafka") action(type="omfile" file="/dev/null")`)
+	if err != nil {
+		return nil, err
+	}
+	if out, err := exec.CommandContext(ctx, rsyslogd, "-N1", "-f", probe).CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("%s: %w\n%s", remedy, err, out)
+	}
+	return func(j job) ([]string, error) {
+		config, err := j.configure("rsyslog.conf", rsyslogConfig)
+		return []string{rsyslogd, "-n", "-iNONE", "-f", config}, err
+	}, nil
+}
