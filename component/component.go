@@ -1,0 +1,82 @@
+// Package component says what a source, a processor and a sink must do, and how one is defined.
+//
+// The engine owns memory, retries, order, positions and metrics. A component does its own job: it
+// reads, edits or writes batches, and returns an error when it cannot.
+package component
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/millrace-io/millrace/event"
+)
+
+// A Source reads events and hands them to the engine.
+type Source interface {
+	// Run is called once. It reads until ctx is done or, with Env.Once, until it has sent what was
+	// there at the start; then it returns nil or ctx's error. Any other error ends the daemon, so
+	// trouble that may pass goes to Env.Report instead.
+	Run(ctx context.Context, in Intake) error
+}
+
+// Intake is the engine, as a source sees it. Only the engine implements it, so it may gain methods.
+// They may be called from any goroutine.
+type Intake interface {
+	// Saved returns the positions that were stored when the source started.
+	Saved() []event.Position
+	// NewBatch returns an empty batch to fill and Send.
+	NewBatch() *event.Batch
+	// Send takes the batch over, runs the source's processors on it, and blocks while a channel is
+	// full. Once this batch and all that were sent before it are durable, its positions are stored
+	// and confirmed is called, unless it is nil; confirmed must not block. After an error the source
+	// must return.
+	Send(ctx context.Context, b *event.Batch, confirmed func()) error
+	// SetBehind reports how many bytes the source knows of that it has not read yet.
+	SetBehind(bytes int64)
+}
+
+// A Processor edits events in place, on a source or as a bolt.
+type Processor interface {
+	// Process is called for one batch at a time. It may edit, Drop or Fail each event, and must keep
+	// nothing that the batch has lent. An error means an outage, not a bad event: the engine undoes
+	// the edits, waits, and calls Process again.
+	Process(ctx context.Context, b *event.Batch) error
+}
+
+// A Sink delivers events.
+//
+// After any error from Send or a Wait, other than Rejected, the engine closes the sink, opens a new
+// one, and sends again every batch that was not confirmed.
+type Sink interface {
+	// Send starts to deliver a batch that is not empty. Calls come one at a time, in order. The batch
+	// is lent, for reading only, until its Wait has returned nil or Rejected, or else until Close has
+	// returned. A sink that is done at once returns a nil Wait and what the Wait would have returned.
+	Send(ctx context.Context, b *event.Batch) (Wait, error)
+	// Close gives up whatever is still in flight, and frees the sink's resources. It is called once,
+	// when no Send or Wait is running.
+	Close(ctx context.Context) error
+}
+
+// Wait blocks until a batch is durable, and returns nil then. The engine calls each Wait at most once,
+// oldest first, while later batches are being sent.
+type Wait func(ctx context.Context) error
+
+// Rejected is the error of a sink that has delivered a batch except for these events, which it can
+// never deliver. The sink's on_error says what becomes of them.
+type Rejected []event.Failure
+
+func (r Rejected) Error() string {
+	if len(r) == 0 {
+		return "no events were rejected"
+	}
+	return fmt.Sprintf("%d events were rejected, the first because: %v", len(r), r[0].Err)
+}
+
+// SinkFunc makes a Sink of one blocking write, which returns nil once the batch is durable.
+type SinkFunc func(ctx context.Context, b *event.Batch) error
+
+// Send calls f.
+func (f SinkFunc) Send(ctx context.Context, b *event.Batch) (Wait, error) { return nil, f(ctx, b) }
+
+// Close does nothing.
+func (SinkFunc) Close(context.Context) error { return nil }

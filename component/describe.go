@@ -1,0 +1,29 @@
+package component
+
+// AnyField stands in a FieldUse for fields whose names are not known beforehand, or for all of them.
+const AnyField = "*"
+
+// FieldUse says which top-level fields a component touches. The event's own parts are named body,
+// key and time.
+type FieldUse struct {
+	Reads, Writes, Removes []string
+}
+
+// FieldUser may be implemented by the settings of a processor or a sink, so that check can warn of
+// edits that reach no sink. A component without it is taken to read everything and to edit nothing.
+type FieldUser interface {
+	FieldUse() FieldUse
+}
+
+// Description is what check prints about a sink.
+type Description struct {
+	// Guarantee says in a phrase how often each event arrives. The default is "at least once".
+	Guarantee string
+	// Topics are the Kafka topics that it writes, which may be templates.
+	Topics []string
+}
+
+// Describer may be implemented by the settings of a sink.
+type Describer interface {
+	Describe() Description
+}

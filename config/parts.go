@@ -1,0 +1,53 @@
+package config
+
+import (
+	"time"
+
+	"github.com/millrace-io/millrace/component"
+)
+
+// OnError says what becomes of an event that fails for good.
+type OnError string
+
+// The values of on_error. Pass is for processors only.
+const (
+	DeadLetter OnError = "dead-letter"
+	Skip       OnError = "skip"
+	Stop       OnError = "stop"
+	Retry      OnError = "retry"
+	Pass       OnError = "pass"
+)
+
+// Admin is the port for health checks and metrics.
+type Admin struct {
+	// Listen is a host:port with a host.
+	Listen string
+}
+
+// Processor is a processor on a source, or a bolt.
+type Processor struct {
+	Name string
+	component.Configured
+	OnError OnError
+	// From names the spouts and bolts that feed a bolt.
+	From []string
+}
+
+// Sink is a sink of an agent or of a topology.
+type Sink struct {
+	Name string
+	component.Configured
+	OnError OnError
+	Batch   Batch
+	// Channel names the channel that an agent's sink drains.
+	Channel string
+	// From names the spouts and bolts that feed a topology's sink.
+	From []string
+}
+
+// Batch sizes the batches that a sink gets. With none of it set, they come as the source made them.
+type Batch struct {
+	MaxEvents int            `yaml:"max_events" min:"1" help:"The most events in one batch."`
+	MaxBytes  component.Size `yaml:"max_bytes" min:"1" help:"The most bytes of bodies in one batch. A larger event goes alone."`
+	MaxWait   time.Duration  `yaml:"max_wait" min:"0s" max:"1m" help:"How long an event may wait for others to fill its batch."`
+}
