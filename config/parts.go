@@ -47,7 +47,10 @@ type Sink struct {
 
 // Batch sizes the batches that a sink gets. With none of it set, they come as the source made them.
 type Batch struct {
-	MaxEvents int            `yaml:"max_events" min:"1" help:"The most events in one batch."`
-	MaxBytes  component.Size `yaml:"max_bytes" min:"1" help:"The most bytes of bodies in one batch. A larger event goes alone."`
-	MaxWait   time.Duration  `yaml:"max_wait" min:"0s" max:"1m" help:"How long an event may wait for others to fill its batch."`
+	// MaxEvents is the most events in one batch, or 0 for no limit.
+	MaxEvents int
+	// MaxBytes is the most bytes of bodies in one batch, or 0 for no limit. A larger event goes alone.
+	MaxBytes component.Size
+	// MaxWait is how long an event may wait for others to fill its batch.
+	MaxWait time.Duration
 }

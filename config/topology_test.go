@@ -1,0 +1,115 @@
+package config_test
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/kafka"
+)
+
+// head takes the first two lines of a topology's file.
+const head = "name: web\nkafka: {brokers: 127.0.0.1}"
+
+const fullTopology = head + `
+delivery: at-least-once
+spouts:
+  logs: {topics: [a, b], start: 2026-12-25T10:00:00Z}
+  more: {topics: c}
+bolts:
+  last: {type: opaque, from: [first, more], on_error: pass}
+  first: {type: opaque, from: logs}
+sinks:
+  out: {type: kafka, topic: d}
+  show: {type: stdout, from: first}
+`
+
+func TestTopologyIsReadWithItsBoltsInOrder(t *testing.T) {
+	file := mustParse(t, fullTopology)
+	top := file.Topology
+	var wires []string
+	for _, b := range top.Bolts {
+		wires = append(wires, fmt.Sprintf("%v>%s:%s", b.From, b.Name, b.OnError))
+	}
+	for _, s := range top.Sinks {
+		wires = append(wires, fmt.Sprintf("%v>%s:%s", s.From, s.Name, s.OnError))
+	}
+	start, _ := top.Spouts[0].Start.Timestamp()
+	for _, c := range []struct{ got, want any }{
+		{file.Agent == nil && top.Admin == nil && len(file.Warnings) == 0, true},
+		{top.DeadLetterTopic(), "web-dead-letter"},
+		{top.Kafka.Brokers, []kafka.Address{"127.0.0.1:9092"}},
+		{top.Sinks[0].Settings.(*kafkaSettings).Kafka, top.Kafka},
+		{top.Spouts[0].Topics, []string{"a", "b"}},
+		{start, int64(1798192800000)},
+		{top.Spouts[1], config.Spout{Name: "more", Topics: []string{"c"}}},
+		{strings.Join(wires, " "), "[logs]>first:dead-letter [first more]>last:pass [last]>out:dead-letter [first]>show:dead-letter"},
+	} {
+		if !reflect.DeepEqual(c.got, c.want) {
+			t.Errorf("got %#v, want %#v", c.got, c.want)
+		}
+	}
+}
+
+func TestTopologyIsChecked(t *testing.T) {
+	const body = "\nspouts: {s: {topics: a}}\nsinks: {x: {type: kafka, topic: b}}"
+	checkErrors(t, []finding{
+		{"name and kafka are required", body, `
+1:1: missing setting "name"
+1:1: missing setting "kafka"`},
+		{"the name is a prefix for topics", "name: web stats\nkafka: {brokers: a}" + body, `
+1:7: name: it starts the names of the topology's own topics, and "web stats-dead-letter" cannot be a topic's name: Kafka allows letters, digits, '.', '_' and '-'`},
+		{"exactly-once is refused", head + "\ndelivery: exactly-once" + body, `
+3:11: delivery: this version does not have exactly-once: write at-least-once`},
+		{"a topic is legal and has one spout", head + `
+spouts:
+  s: {topics: [a, a, b/c]}
+  t: {topics: a}
+sinks: {x: {type: stdout, from: [s, t]}}`, `
+4:19: spout "s": topics: "a" is listed twice
+4:22: spout "s": topics: "b/c" cannot be a topic's name: Kafka allows letters, digits, '.', '_' and '-'
+5:15: spout "t": topics: spout "s" already reads "a", and spouts share one consumer group: name that spout in from instead`},
+		{"from names a spout or a bolt", head + `
+spouts: {logs: {topics: a}}
+bolts:
+  b: {type: opaque, from: [lgos, x]}
+  c: {type: opaque}
+sinks: {x: {type: stdout, from: b}}`, `
+5:28: bolt "b": from: there is no spout or bolt "lgos" (did you mean "logs"?)
+5:34: bolt "b": from: sink "x" is not a spout or bolt (expected one of: logs, b, c)
+6:3: bolt "c": missing setting "from"`},
+		{"cycles are shown", head + `
+spouts: {s: {topics: a}}
+bolts:
+  a: {type: opaque, from: [s, c]}
+  b: {type: opaque, from: a}
+  c: {type: opaque, from: b}
+  d: {type: opaque, from: d}
+sinks: {x: {type: stdout}}`, `
+5:3: bolt "a": feeds itself: a -> b -> c -> a
+8:3: bolt "d": feeds itself: d -> d`},
+		{"a bolt with a spout's name is no cycle", head + `
+spouts: {s: {topics: a}}
+bolts: {s: {type: opaque, from: s}}
+sinks: {x: {type: stdout}}`, `
+4:9: bolt "s": spout "s" (line 3) has the same name: each needs its own`},
+		{"only the end of a dead branch is reported", head + `
+spouts: {s: {topics: a}, t: {topics: b}}
+bolts: {b: {type: opaque, from: t}}
+sinks: {x: {type: stdout, from: s}}`, `
+4:9: bolt "b": its output reaches no sink: name it in the from of a bolt or a sink`},
+		{"a sink needs from when there are two ends", head + `
+spouts: {s: {topics: a}, t: {topics: b}}
+sinks: {x: {type: stdout}}`, `
+4:9: sink "x": missing setting "from": say which spouts or bolts feed it`},
+	})
+}
+
+func TestWritingATopicThatIsReadIsAWarning(t *testing.T) {
+	checkWarnings(t, []finding{{"loop", head + `
+spouts: {s: {topics: [a, b]}}
+sinks: {x: {type: kafka, topic: b}}`, `
+4:9: sink "x": writes the topic "b", which spout "s" reads: events may go round without end`}})
+}

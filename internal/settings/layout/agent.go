@@ -1,0 +1,46 @@
+package layout
+
+import (
+	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/internal/kafka"
+	"github.com/millrace-io/millrace/internal/settings"
+)
+
+// Agent is the top level of an agent's file.
+type Agent struct {
+	DataDir  string          `yaml:"data_dir" path:"file" default:"./millrace-data" help:"The folder for positions and dead letters."`
+	Kafka    *kafka.Settings `yaml:"kafka" help:"The cluster of every Kafka component that does not name its own."`
+	Admin    *Admin          `yaml:"admin" help:"The port for /metrics, /healthz and /readyz. It is off when this is absent."`
+	Sources  Named           `yaml:"sources" required:"true" help:"The sources, by name."`
+	Channels Named           `yaml:"channels" help:"The channels, by name. A sink that names none gets one of its own."`
+	Sinks    Named           `yaml:"sinks" required:"true" help:"The sinks, by name."`
+}
+
+// Source is what every source has.
+type Source struct {
+	Type        string                         `yaml:"type" required:"true" help:"Which source it is."`
+	Fields      component.Mapping[string, any] `yaml:"fields" help:"Fields to add to each event. Each is a string, a number or a bool."`
+	Processors  []*settings.Node               `yaml:"processors" help:"The processors that its events pass through, in order."`
+	Channels    []settings.Name                `yaml:"channels" help:"The channels that get a copy of each event."`
+	RenamedFrom *settings.Name                 `yaml:"renamed_from" help:"The source's former name, whose stored positions it takes over."`
+}
+
+// Processor is what every processor on a source has.
+type Processor struct {
+	Type    string `yaml:"type" required:"true" help:"Which processor it is."`
+	OnError string `yaml:"on_error" enum:"dead-letter,skip,stop,retry,pass" default:"pass" help:"What becomes of an event that the processor cannot handle."`
+}
+
+// Channel is a buffer between sources and one sink.
+type Channel struct {
+	Type    string         `yaml:"type" enum:"memory" default:"memory" help:"Where the events are held."`
+	MaxSize component.Size `yaml:"max_size" default:"8MiB" min:"64KiB" help:"How much it holds before its sources have to wait."`
+}
+
+// AgentSink is what every sink of an agent has.
+type AgentSink struct {
+	Type    string          `yaml:"type" required:"true" help:"Which sink it is."`
+	Channel *settings.Name  `yaml:"channel" help:"The channel that it drains."`
+	From    []settings.Name `yaml:"from" help:"The sources that it takes, through a memory channel of its own. With neither this nor channel, it takes every source."`
+	Sink    `yaml:",inline"`
+}
