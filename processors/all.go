@@ -1,0 +1,20 @@
+// Package processors lists the built-in processors. Each runs on a source, and as a bolt.
+package processors
+
+import (
+	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/processors/filter"
+	"github.com/millrace-io/millrace/processors/parse"
+	"github.com/millrace-io/millrace/processors/selection"
+	"github.com/millrace-io/millrace/processors/set"
+)
+
+// All returns the definitions of the built-in processors.
+func All() []component.Definition {
+	return []component.Definition{
+		filter.Definition(),
+		parse.Definition(),
+		selection.Definition(),
+		set.Definition(),
+	}
+}

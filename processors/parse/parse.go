@@ -1,0 +1,147 @@
+// Package parse is the processor that turns text into typed fields, and finds the event's time in it.
+package parse
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/processors/parse/internal/timestamp"
+)
+
+// Definition defines the processor.
+func Definition() component.Definition {
+	return component.DefineProcessor("parse", "Turns access logs, JSON, logfmt or text that follows a pattern into typed fields.", open)
+}
+
+// A format reads one kind of text.
+type format interface {
+	// parse sets the text's fields on e. It may have set some when it fails.
+	parse(text []byte, e event.Event) error
+	// names returns the fields that parse can set, or nil if they depend on the text.
+	names() []string
+}
+
+type processor struct {
+	*Settings
+	format  format
+	times   *timestamp.Parser
+	text    []byte
+	staging event.Batch
+	builder event.Builder
+}
+
+func open(_ context.Context, s *Settings, _ component.Env) (component.Processor, error) {
+	zone := time.UTC
+	if s.Timezone != nil {
+		zone = s.Timezone.Location()
+	}
+	times := timestamp.NewParser(s.TimeFormat, zone)
+	f, err := s.newFormat(times)
+	if err != nil {
+		return nil, err
+	}
+	return &processor{Settings: s, format: f, times: times}, nil
+}
+
+func (p *processor) Process(_ context.Context, b *event.Batch) error {
+	for i := range b.Len() {
+		e := b.At(i)
+		if err := p.parse(e); err != nil {
+			e.Fail(err)
+		}
+	}
+	return nil
+}
+
+func (p *processor) parse(e event.Event) error {
+	text := e.Body()
+	if p.Field == nil {
+		e.SetParsed(true)
+	} else {
+		v, found := e.Lookup(*p.Field)
+		if !found {
+			return fmt.Errorf("the event has no field %q to parse", p.Field)
+		}
+		if v.Kind() != event.KindString {
+			return fmt.Errorf("cannot parse the field %q: it is of kind %s, not string", p.Field, v.Kind())
+		}
+		text = v.Bytes()
+	}
+	if p.Target != nil {
+		return p.parseUnderTarget(text, e)
+	}
+	return p.parseInto(text, e)
+}
+
+func (p *processor) parseInto(text []byte, e event.Event) error {
+	if err := p.format.parse(text, e); err != nil {
+		return err
+	}
+	return p.interpret(e)
+}
+
+// parseUnderTarget parses into an event of its own, where names mean what they do without a target,
+// and then makes an object of that event's fields.
+func (p *processor) parseUnderTarget(text []byte, e event.Event) error {
+	p.staging.Reset()
+	p.staging.Begin("", "", e.ReadTime())
+	staged := p.staging.Add(nil, 0, 0)
+	staged.SetTime(e.Time())
+
+	if json, ok := p.format.(*jsonFormat); ok && !json.startsObject(text) && p.TimeField == nil {
+		v, err := json.parseValue(text)
+		if err != nil {
+			return err
+		}
+		return e.Set(*p.Target, v)
+	}
+	if err := p.parseInto(text, staged); err != nil {
+		return err
+	}
+	p.builder.Reset()
+	p.builder.OpenObject()
+	for name, v := range staged.Fields() {
+		p.builder.Key(name)
+		p.builder.Add(v)
+	}
+	e.SetTime(staged.Time())
+	return e.Set(*p.Target, p.builder.Close())
+}
+
+// interpret applies time_field and types. The time comes first, so that it is read as it was logged.
+func (p *processor) interpret(e event.Event) error {
+	if p.TimeField != nil {
+		v := e.Get(*p.TimeField)
+		if v.IsNull() {
+			return fmt.Errorf("the event has no field %q to take its time from", p.TimeField)
+		}
+		t, err := p.timeOf(v, e)
+		if err != nil {
+			return fmt.Errorf("field %q: %w", p.TimeField, err)
+		}
+		e.SetTime(t)
+	}
+	for i := range p.Types {
+		path, to := p.Types[i].Key, p.Types[i].Value
+		v := e.Get(path)
+		if v.IsNull() || v.Kind() == event.Kind(to) {
+			continue
+		}
+		v, err := p.convert(v, to, e)
+		if err != nil {
+			return fmt.Errorf("field %q: %w", path, err)
+		}
+		if err := e.Set(path, v); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// syntaxError says what is wrong with the text, and at which byte, counted from 1.
+func syntaxError(format string, at int, problem string) error {
+	return fmt.Errorf("not %s: %s at byte %d", format, problem, at+1)
+}
