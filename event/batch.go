@@ -174,7 +174,7 @@ func (b *Batch) AppendFrom(src *Batch, from, to int) {
 		r := src.rows[i]
 		if i == from || r.run != src.rows[i-1].run {
 			copied := src.runs[r.run]
-			copied.fields = b.copyFields(src, copied.fields)
+			copied.fields = b.copyCommon(src, src.rows[i:to])
 			b.runs = append(b.runs, copied)
 		}
 		r.run = uint32(len(b.runs) - 1)

@@ -82,9 +82,29 @@ func (b *Batch) put(s *span, name string, v Value) {
 func (b *Batch) copyFields(src *Batch, s span) span {
 	copied := span{uint32(len(b.fields)), s.n}
 	for _, f := range src.table(s) {
-		f.num = b.pack(src.value(&f))
-		f.name = b.store(src.bytes(f.name))
-		b.fields = append(b.fields, f)
+		b.copyField(src, f)
+	}
+	return copied
+}
+
+func (b *Batch) copyField(src *Batch, f field) {
+	f.num = b.pack(src.value(&f))
+	f.name = b.store(src.bytes(f.name))
+	b.fields = append(b.fields, f)
+}
+
+// copyCommon copies the fields of the first row's run, except those that all of its rows have deleted
+// or overwritten.
+func (b *Batch) copyCommon(src *Batch, rows []row) span {
+	copied, in := span{at: uint32(len(b.fields))}, rows[0].run
+	for _, f := range src.table(src.runs[in].fields) {
+		for i := 0; i < len(rows) && rows[i].run == in; i++ {
+			if src.index(rows[i].fields, view(src.bytes(f.name)), f.tag) < 0 {
+				b.copyField(src, f)
+				copied.n++
+				break
+			}
+		}
 	}
 	return copied
 }
