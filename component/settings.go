@@ -1,6 +1,7 @@
 package component
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"time"
@@ -38,7 +39,8 @@ type Size int64
 // UnmarshalText reads a size.
 func (s *Size) UnmarshalText(text []byte) error {
 	n, err := humanize.ParseBytes(string(text))
-	if err != nil || n > math.MaxInt64 {
+	// ParseBytes ignores commas, and would read a decimal comma as ten times the size.
+	if err != nil || n > math.MaxInt64 || bytes.ContainsRune(text, ',') {
 		return fmt.Errorf("%q is not a size: write it like 512KiB, 64MiB or 10GiB", text)
 	}
 	*s = Size(n)
