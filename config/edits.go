@@ -67,12 +67,10 @@ func (s *stage) downstream(wanted, blocks func(*stage) bool) *stage {
 	return nil
 }
 
-// isRead reports whether a field, as this stage leaves it, is read on any path.
+// isRead reports whether a field is read on any path from here. A removal on the way does not count
+// against it, since that may take only a part of the field.
 func (s *stage) isRead(field string) bool {
-	return s.downstream(
-		func(later *stage) bool { return later.reads(field) },
-		func(later *stage) bool { return field != component.AnyField && slices.Contains(later.Removes, field) },
-	) != nil
+	return s.downstream(func(later *stage) bool { return later.reads(field) }, nil) != nil
 }
 
 func (s *stage) writesBody() bool { return slices.Contains(s.Writes, "body") }
@@ -136,9 +134,5 @@ func (l *loader) warnOfUnread(s *stage) {
 	if !slices.Contains(unread, component.AnyField) {
 		what += " (" + strings.Join(unread, ", ") + ")"
 	}
-	remedy := "name them in a sink's headers, or give a sink encoding: json"
-	if s.downstream((*stage).readsAll, nil) != nil {
-		remedy = "they are removed on the way"
-	}
-	l.warn(s.scope, "%s reach no sink: %s", what, remedy)
+	l.warn(s.scope, "%s reach no sink: name them in a sink's headers, or give a sink encoding: json", what)
 }

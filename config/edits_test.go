@@ -28,8 +28,6 @@ func TestWritesThatNothingReadsAreWarnedOf(t *testing.T) {
 		{"a later processor", pipeline(rawSink, set, `{type: edit, reads: app}`), ``},
 		{"a processor that does not say what it reads", pipeline(rawSink, set, `{type: opaque}`), ``},
 		{"the body", pipeline(rawSink, `{type: edit, writes: body}`), ``},
-		{"removed before the sink", pipeline(jsonSink, set, `{type: edit, removes: app}`),
-			`6:5: source "a": processor 1: the fields that it sets (app) reach no sink: they are removed on the way`},
 		{"parsed fields are not host, body or key", pipeline(rawSink, parser), `6:5: source "a": processor 1: the fields that it sets` + noSink},
 		{"a parsed field in the topic", pipeline(`x: {type: kafka, topic: "t-%{status}"}`, parser), ``},
 		{"the parsed time in the topic", pipeline(`x: {type: kafka, topic: "t-%Y"}`, parser), ``},

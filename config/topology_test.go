@@ -36,14 +36,17 @@ func TestTopologyIsReadWithItsBoltsInOrder(t *testing.T) {
 	for _, s := range top.Sinks {
 		wires = append(wires, fmt.Sprintf("%v>%s:%s", s.From, s.Name, s.OnError))
 	}
-	start, _ := top.Spouts[0].Start.Timestamp()
+	var start kafka.Start
+	if err := start.UnmarshalText([]byte("2026-12-25T10:00:00Z")); err != nil {
+		t.Fatal(err)
+	}
 	for _, c := range []struct{ got, want any }{
 		{file.Agent == nil && top.Admin == nil && len(file.Warnings) == 0, true},
 		{top.DeadLetterTopic(), "web-dead-letter"},
 		{top.Kafka.Brokers, []kafka.Address{"127.0.0.1:9092"}},
 		{top.Sinks[0].Settings.(*kafkaSettings).Kafka, top.Kafka},
 		{top.Spouts[0].Topics, []string{"a", "b"}},
-		{start, int64(1798192800000)},
+		{top.Spouts[0].Start, start},
 		{top.Spouts[1], config.Spout{Name: "more", Topics: []string{"c"}}},
 		{strings.Join(wires, " "), "[logs]>first:dead-letter [first more]>last:pass [last]>out:dead-letter [first]>show:dead-letter"},
 	} {

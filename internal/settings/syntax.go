@@ -23,6 +23,9 @@ func syntaxProblem(text string, err error) *Problem {
 		if tab := strings.Index(line, "\t"); tab >= 0 && strings.Trim(line[:tab], " ") == "" {
 			return &Problem{Place: Place{at.Line, tab + 1}, Text: "YAML does not allow tabs for indentation: use spaces"}
 		}
+		if strings.HasPrefix(line, "%YAML") {
+			return &Problem{Place: at, Text: "a configuration has no %YAML line: remove it"}
+		}
 		if column, value := unquotedValue(line, at.Column); value != "" {
 			return &Problem{Place: Place{at.Line, column}, Text: fmt.Sprintf("invalid YAML: this value needs quotes: '%.80s'", value)}
 		}

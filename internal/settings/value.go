@@ -35,10 +35,10 @@ func (d *Decoder) value(n *Node, s Scope, f Field, v reflect.Value) {
 
 // expect reports a problem unless n has the wanted shape.
 func (d *Decoder) expect(n *Node, s Scope, want shape, phrase string) bool {
-	switch {
-	case n.shape == want:
+	switch n.shape {
+	case want:
 		return true
-	case n.shape == broken:
+	case broken:
 		d.Report(s, n.Place, "%s", n.text)
 	default:
 		d.Report(s, n.Place, "expected %s, not %s", phrase, n.describe())
