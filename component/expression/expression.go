@@ -100,7 +100,7 @@ func describe(source string, err error) error {
 	for inner := placed; errors.As(inner.Prev, &inner); {
 		placed = inner
 	}
-	placed.Bind(file.NewSource(source))
+	placed = placed.Bind(file.NewSource(source))
 	place := fmt.Sprintf("column %d", placed.Column+1)
 	if placed.Line > 1 {
 		place = fmt.Sprintf("line %d, %s", placed.Line, place)

@@ -33,15 +33,9 @@ type resolver struct {
 	err        error
 }
 
-type visitor func(*ast.Node)
-
-func (v visitor) Visit(node *ast.Node) { v(node) }
-
-// walk visits every node, children first.
-func walk(root *ast.Node, visit visitor) { ast.Walk(root, visit) }
-
 func (r *resolver) resolve(root *ast.Node) error {
 	r.references, r.notFields = map[string]reference{}, map[ast.Node]bool{}
+	*root = clone(*root)
 	walk(root, r.markNames)
 	walk(root, func(node *ast.Node) {
 		if r.err == nil {
@@ -232,30 +226,6 @@ func (r *resolver) fold(node *ast.Node) error {
 	result, err := p.run(&Evaluator{}, event.Event{})
 	ast.Patch(node, &ast.ConstantNode{Value: result})
 	return err
-}
-
-func constant(node ast.Node) (any, bool) {
-	switch n := node.(type) {
-	case *ast.NilNode:
-		return nil, true
-	case *ast.BoolNode:
-		return n.Value, true
-	case *ast.IntegerNode:
-		return n.Value, true
-	case *ast.FloatNode:
-		return n.Value, true
-	case *ast.StringNode:
-		return n.Value, true
-	case *ast.ConstantNode:
-		return n.Value, true
-	}
-	return nil, false
-}
-
-func constantString(node ast.Node) (string, bool) {
-	value, _ := constant(node)
-	text, ok := value.(string)
-	return text, ok
 }
 
 // referencesIn returns the names of the references under root, each once.
