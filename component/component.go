@@ -58,7 +58,7 @@ type Sink interface {
 }
 
 // Wait blocks until a batch is durable, and returns nil then. The engine calls each Wait at most once,
-// oldest first, while later batches are being sent.
+// one at a time, while later batches are being sent.
 type Wait func(ctx context.Context) error
 
 // Rejected is the error of a sink that has delivered a batch except for these events, which it can

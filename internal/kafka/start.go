@@ -30,13 +30,19 @@ func (s *Start) UnmarshalText(text []byte) error {
 	return fmt.Errorf("%q is not a place to start: write earliest, latest, none, or a time like 2026-12-25T10:00:00Z", word)
 }
 
-// Timestamp returns what to ask ListOffsets for, and false for none.
-func (s Start) Timestamp() (int64, bool) {
+// IsNone reports whether a partition with no offset is an error.
+func (s Start) IsNone() bool { return s.none }
+
+// IsTime reports whether the start is a time.
+func (s Start) IsTime() bool { return !s.at.IsZero() }
+
+// Timestamp returns what to ask ListOffsets for.
+func (s Start) Timestamp() int64 {
 	switch {
 	case s.latest:
-		return sarama.OffsetNewest, true
-	case !s.at.IsZero():
-		return s.at.UnixMilli(), true
+		return sarama.OffsetNewest
+	case s.IsTime():
+		return s.at.UnixMilli()
 	}
-	return sarama.OffsetOldest, !s.none
+	return sarama.OffsetOldest
 }

@@ -1,0 +1,99 @@
+package kafka
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/IBM/sarama"
+	metrics "github.com/rcrowley/go-metrics"
+)
+
+const (
+	dialTimeout = 5 * time.Second
+	// RequestTimeout is how long a broker may take over an ordinary request.
+	RequestTimeout = 30 * time.Second
+	// MaxInFlight is how many batches of one producer a broker remembers for each partition.
+	MaxInFlight = 5
+)
+
+// Version returns the newest protocol that is spoken. sarama goes lower if a broker needs that.
+func Version() sarama.KafkaVersion { return sarama.V2_8_0_0 }
+
+// Conn is a connection to one broker. sarama's calls take no context, so Abort ends them by closing
+// the socket.
+type Conn struct {
+	*sarama.Broker
+	ctx   context.Context
+	abort context.CancelFunc
+}
+
+// Dial connects to a broker, until ctx is done. A reply may take as long as patience.
+func (c *Client) Dial(ctx context.Context, addr string, patience time.Duration) (*Conn, error) {
+	return c.dial(ctx, ctx, addr, patience)
+}
+
+// dial is Dial for a connection that may outlive the call's context.
+func (c *Client) dial(ctx, life context.Context, addr string, patience time.Duration) (*Conn, error) {
+	conn := &Conn{Broker: sarama.NewBroker(addr)}
+	conn.ctx, conn.abort = context.WithCancel(life)
+	defer context.AfterFunc(ctx, conn.abort)()
+
+	conf := sarama.NewConfig()
+	conf.Version = Version()
+	conf.ClientID = "millrace"
+	conf.MetricRegistry = noMetrics{}
+	conf.Net.MaxOpenRequests = MaxInFlight
+	conf.Net.ReadTimeout = patience
+	conf.Net.Proxy.Enable, conf.Net.Proxy.Dialer = true, dialer{conn.ctx}
+
+	err := conn.Open(conf)
+	if err == nil {
+		_, err = conn.Connected()
+	}
+	if err != nil {
+		conn.Close()
+		return nil, fmt.Errorf("connect to the broker at %s: %w", addr, err)
+	}
+	return conn, nil
+}
+
+// Abort closes the socket and fails what is in flight. Unlike Close, a callback may call it.
+func (c *Conn) Abort() { c.abort() }
+
+// Aborted reports whether the socket was closed from this side.
+func (c *Conn) Aborted() bool { return c.ctx.Err() != nil }
+
+// Close closes the connection, if it is not nil, and waits for its callbacks.
+func (c *Conn) Close() {
+	if c != nil {
+		c.abort()
+		_ = c.Broker.Close() // it only repeats that the socket is closed
+	}
+}
+
+type dialer struct{ ctx context.Context }
+
+func (d dialer) Dial(network, addr string) (net.Conn, error) {
+	socket, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(d.ctx, network, addr)
+	if err == nil {
+		context.AfterFunc(d.ctx, func() { _ = socket.Close() })
+	}
+	return socket, err
+}
+
+// noMetrics spares sarama its own metrics, which nothing reads and which grow with every topic.
+type noMetrics struct{ metrics.Registry }
+
+func (noMetrics) Unregister(string) {}
+
+func (noMetrics) GetOrRegister(_ string, create any) any {
+	switch create.(type) {
+	case func() metrics.Meter:
+		return metrics.NilMeter{}
+	case func() metrics.Counter:
+		return metrics.NilCounter{}
+	}
+	return metrics.NilHistogram{}
+}

@@ -1,0 +1,200 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"github.com/millrace-io/millrace/internal/backoff"
+	"github.com/millrace-io/millrace/internal/kafka"
+)
+
+const (
+	// These count compressed bytes. A broker sends a larger batch all the same, alone.
+	fetchBytes     = 1 << 20
+	partitionBytes = 512 << 10
+	fetchWait      = 500 * time.Millisecond
+)
+
+// fetcher reads the claims that one broker leads, over a connection of its own: a waiting fetch blocks
+// all else on it.
+type fetcher struct {
+	*Consumer
+	addr    string
+	wake    chan struct{}
+	conn    *kafka.Conn
+	decoder decoder
+}
+
+// A read is a claim, and what one round is to fetch of it.
+type read struct {
+	*claim
+	from, until int64
+	locate      bool
+}
+
+func (f *fetcher) run(ctx context.Context) {
+	defer func() { f.conn.Close() }()
+	trouble := "the broker at " + f.addr
+	var retries backoff.Backoff
+	for ctx.Err() == nil {
+		reads := f.reads()
+		if len(reads) == 0 {
+			select {
+			case <-f.wake:
+			case <-time.After(surveyEvery): // other leaders have the claims now
+				f.Part.Recovered(trouble)
+				f.conn.Close()
+				f.conn = nil
+			case <-ctx.Done():
+			}
+			continue
+		}
+		err := f.round(ctx, reads)
+		if err == nil {
+			retries.Reset()
+			f.Part.Recovered(trouble)
+		} else if ctx.Err() == nil {
+			if retries.Lasting() {
+				f.Part.Trouble(trouble, fmt.Errorf("%w; retrying until it works", err))
+			}
+			_ = retries.Sleep(ctx) // the loop looks at ctx
+			poke(f.wakeRouter)
+		}
+	}
+}
+
+func (f *fetcher) reads() []read {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var reads []read
+	for _, cl := range f.claims {
+		if cl.fetcher != f || cl.revoked || f.readToTarget(cl) {
+			continue
+		}
+		r := read{claim: cl, from: cl.next, until: math.MaxInt64, locate: !cl.located}
+		if f.Once {
+			r.until = f.targets[cl.partition]
+		}
+		reads = append(reads, r)
+	}
+	return reads
+}
+
+// giveBack leaves it to the router to find the claims' leaders again.
+func (f *fetcher) giveBack(reads ...read) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, r := range reads {
+		r.fetcher = nil
+	}
+}
+
+func (f *fetcher) round(ctx context.Context, reads []read) error {
+	if f.conn == nil || f.conn.Aborted() {
+		f.conn.Close()
+		var err error
+		if f.conn, err = f.client.Dial(ctx, f.addr, kafka.RequestTimeout); err != nil {
+			f.giveBack(reads...)
+			return fmt.Errorf("%w (the cluster advertises that address)", err)
+		}
+	}
+	if fresh := slices.DeleteFunc(slices.Clone(reads), func(r read) bool { return !r.locate }); len(fresh) > 0 {
+		err := f.locate(fresh)
+		if err != nil {
+			f.giveBack(fresh...)
+		}
+		return err
+	}
+
+	req := &sarama.FetchRequest{
+		Version: 11, Isolation: sarama.ReadCommitted, SessionEpoch: -1,
+		MinBytes: 1, MaxBytes: fetchBytes, MaxWaitTime: int32(fetchWait.Milliseconds()),
+	}
+	for _, r := range reads {
+		req.AddBlock(r.topic, r.id, r.from, partitionBytes, unknown)
+	}
+	resp, err := f.conn.Fetch(req)
+	if err != nil {
+		f.conn.Abort()
+		f.giveBack(reads...)
+		return fmt.Errorf("fetch from the broker at %s: %w", f.addr, err)
+	}
+	var problem error
+	for _, r := range reads {
+		if err := f.take(ctx, r, resp.GetBlock(r.topic, r.id)); err != nil {
+			f.giveBack(r)
+			problem = kafka.TopicError(r.topic, err)
+		}
+	}
+	return problem
+}
+
+// take hands one partition's records to the receiver.
+func (f *fetcher) take(ctx context.Context, r read, block *sarama.FetchResponseBlock) error {
+	if block == nil {
+		return sarama.ErrIncompleteResponse
+	}
+	f.mu.Lock()
+	if block.Err == sarama.ErrOffsetOutOfRange {
+		r.located = false
+	} else if block.Err == sarama.ErrNoError {
+		r.end = block.LastStableOffset
+	}
+	f.mu.Unlock()
+	if block.Err != sarama.ErrNoError {
+		return block.Err
+	}
+
+	batches, next, err := committedBatches(block, r.from)
+	if err == nil {
+		err = f.deliver(ctx, r, batches, min(next, r.until))
+	}
+	if err != nil && !errors.Is(err, errRevoked) {
+		f.fail(fmt.Errorf("partition %d of topic %s: %w", r.id, r.topic, err))
+	}
+	return nil
+}
+
+var errRevoked = errors.New("the partition has been revoked")
+
+// deliver sends on the records from r.from up to next, and moves the claim there.
+func (f *fetcher) deliver(ctx context.Context, r read, batches []*sarama.RecordBatch, next int64) error {
+	if next <= r.from {
+		return nil
+	}
+	d := &f.decoder
+	d.begin(r.partition, f.Part)
+	flush := func(next int64) error {
+		b := d.take()
+		confirm, owned := f.advance(r.claim, next)
+		switch {
+		case !owned:
+			return errRevoked
+		case b == nil:
+			confirm()
+			return nil
+		}
+		return f.receiver.Receive(ctx, r.topic, b, confirm)
+	}
+	for _, rb := range batches {
+		for _, record := range rb.Records {
+			offset := rb.FirstOffset + record.OffsetDelta
+			if offset < r.from || offset >= next {
+				continue
+			}
+			if d.full() {
+				if err := flush(offset); err != nil {
+					return err
+				}
+			}
+			d.add(f.receiver, rb, record, offset)
+		}
+	}
+	return flush(next)
+}

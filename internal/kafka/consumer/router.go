@@ -1,0 +1,162 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"github.com/millrace-io/millrace/internal/backoff"
+	"github.com/millrace-io/millrace/internal/kafka"
+)
+
+// surveyEvery is how soon added partitions are noticed, and how fresh the lag is while reading is held up.
+const surveyEvery = 10 * time.Second
+
+// router gives each claim to the fetcher of its partition's leader.
+type router struct {
+	*Consumer
+	fetchers map[string]*fetcher
+	running  sync.WaitGroup
+}
+
+func (c *Consumer) route(ctx context.Context) {
+	r := &router{Consumer: c, fetchers: map[string]*fetcher{}}
+	defer r.running.Wait()
+	var retries backoff.Backoff
+	for ctx.Err() == nil {
+		problems := r.survey(ctx)
+		for topic := range c.Topics {
+			if err := problems[topic]; err == nil {
+				c.Part.Recovered("topic " + topic)
+			} else if retries.Lasting() && ctx.Err() == nil {
+				c.Part.Trouble("topic "+topic, err)
+			}
+		}
+		pause := surveyEvery
+		if len(problems) > 0 {
+			pause = retries.Next()
+		} else {
+			retries.Reset()
+		}
+		select {
+		case <-time.After(pause):
+		case <-c.wakeRouter:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// survey looks at the topics, and returns what keeps any of them from being read.
+func (r *router) survey(ctx context.Context) map[string]error {
+	problems := map[string]error{}
+	layouts, err := r.client.Layouts(ctx, r.topicNames(), false)
+	for topic := range r.Topics {
+		if problem := errors.Join(err, layouts[topic].Err); problem != nil {
+			problems[topic] = problem
+		}
+	}
+	if err != nil {
+		return problems
+	}
+	r.noteLayouts(layouts)
+	if !r.Once || r.hasTargets() {
+		r.assign(ctx, layouts)
+	}
+
+	ends := r.endOffsets(ctx, layouts, problems)
+	r.mu.Lock()
+	for p, cl := range r.claims {
+		cl.end = max(cl.end, ends[p])
+	}
+	first := r.Once && r.targets == nil && len(problems) == 0
+	if first {
+		r.targets = ends
+	}
+	r.mu.Unlock()
+	if first {
+		r.assign(ctx, layouts)
+		poke(r.wakeMember)
+	}
+	return problems
+}
+
+func (r *router) hasTargets() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.targets != nil
+}
+
+func (c *Consumer) noteLayouts(layouts map[string]kafka.Layout) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for topic, layout := range layouts {
+		c.counts[topic] = len(layout.Leaders)
+		if errors.Is(layout.Err, sarama.ErrUnknownTopicOrPartition) {
+			c.missed[topic] = true
+		}
+	}
+}
+
+func (r *router) assign(ctx context.Context, layouts map[string]kafka.Layout) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, cl := range r.claims {
+		leaders := layouts[cl.topic].Leaders
+		if !cl.loaded || cl.fetcher != nil || int(cl.id) >= len(leaders) || leaders[cl.id] == "" {
+			continue
+		}
+		addr := leaders[cl.id]
+		f := r.fetchers[addr]
+		if f == nil {
+			f = &fetcher{Consumer: r.Consumer, addr: addr, wake: make(chan struct{}, 1)}
+			r.fetchers[addr] = f
+			r.running.Go(func() { f.run(ctx) })
+		}
+		cl.fetcher = f
+		poke(f.wake)
+	}
+}
+
+// endOffsets returns the last stable offsets of the claims or, until Once has its targets, of every
+// partition. It adds to problems.
+func (r *router) endOffsets(ctx context.Context, layouts map[string]kafka.Layout, problems map[string]error) map[partition]int64 {
+	byLeader := map[string]map[partition]int64{}
+	r.mu.Lock()
+	for topic, layout := range layouts {
+		for id, addr := range layout.Leaders {
+			p := partition{topic, int32(id)}
+			switch {
+			case r.claims[p] == nil && (!r.Once || r.targets != nil):
+			case addr == "":
+				problems[topic] = fmt.Errorf("partition %d of topic %s has no leader: bring its brokers back", id, topic)
+			case byLeader[addr] == nil:
+				byLeader[addr] = map[partition]int64{p: sarama.OffsetNewest}
+			default:
+				byLeader[addr][p] = sarama.OffsetNewest
+			}
+		}
+	}
+	r.mu.Unlock()
+
+	ends := map[partition]int64{}
+	for addr, asked := range byLeader {
+		conn, err := r.client.Dial(ctx, addr, callTimeout)
+		if err == nil {
+			var found map[partition]int64
+			found, err = listOffsets(conn, sarama.ReadCommitted, asked)
+			maps.Copy(ends, found)
+			conn.Close()
+		}
+		for p := range asked {
+			if _, found := ends[p]; !found {
+				problems[p.topic] = err
+			}
+		}
+	}
+	return ends
+}

@@ -1,0 +1,164 @@
+package producer
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"github.com/millrace-io/millrace/internal/backoff"
+	"github.com/millrace-io/millrace/internal/kafka"
+)
+
+// remembered is how long after an acknowledgement a broker is trusted to hold the producer's state.
+const remembered = time.Minute
+
+// partition is the queue for one partition of a topic.
+type partition struct {
+	topic *topic
+	id    int32
+
+	pending      []*record // in no batch yet
+	pendingBytes int
+	pendingSince time.Time
+	limit        int // of a batch's bytes; lowered by refusals
+
+	batches  []*batch // numbered and not reported yet, oldest first
+	epoch    int16
+	sequence int32 // for the next batch
+	ackedAt  time.Time
+
+	inFlight int
+	via      *link // carries what is in flight
+	stalled  bool  // a batch has failed: nothing is sent until the rest are answered
+	retryAt  time.Time
+	retries  backoff.Backoff
+}
+
+type batch struct {
+	part    *partition
+	wire    sarama.RecordBatch
+	records []*record
+	size    int
+	state   batchState
+	inDoubt bool                         // an attempt may have stored it, or may yet
+	err     error                        // of the latest attempt
+	answer  *sarama.ProduceResponseBlock // to the latest attempt, if there was one
+}
+
+type batchState uint8
+
+const (
+	waiting batchState = iota
+	flying
+	stored
+)
+
+func (pt *partition) busy() bool { return len(pt.pending) > 0 || len(pt.batches) > 0 }
+
+func (pt *partition) leader() string {
+	if int(pt.id) >= len(pt.topic.leaders) {
+		return ""
+	}
+	return pt.topic.leaders[pt.id]
+}
+
+func (pt *partition) add(records []record, now time.Time) {
+	if len(pt.pending) == 0 {
+		pt.pendingSince = now
+	}
+	pt.pending = slices.Grow(pt.pending, len(records))
+	for i := range records {
+		pt.pending = append(pt.pending, &records[i])
+		pt.pendingBytes += int(records[i].size)
+	}
+}
+
+// next returns the batch to send through l now. Without one, it returns when there will be one, or the
+// zero time if that depends on an answer or on new records.
+func (p *Producer) next(pt *partition, l *link, now time.Time) (*batch, time.Time) {
+	if pt.stalled || pt.inFlight > 0 && pt.via != l {
+		return nil, time.Time{}
+	}
+	if now.Before(pt.retryAt) {
+		return nil, pt.retryAt
+	}
+	if len(pt.batches) == 0 && pt.epoch != p.epoch {
+		pt.epoch, pt.sequence, pt.ackedAt = p.epoch, 0, time.Time{}
+	}
+	window := 1
+	if now.Sub(pt.ackedAt) < remembered {
+		window = kafka.MaxInFlight
+	}
+	for _, b := range pt.batches[:min(window, len(pt.batches))] {
+		if b.state == waiting {
+			return b, time.Time{}
+		}
+	}
+	if len(pt.batches) >= window || len(pt.pending) == 0 {
+		return nil, time.Time{}
+	}
+	if due := pt.pendingSince.Add(linger); pt.pendingBytes < pt.limit/4 && now.Before(due) {
+		return nil, due
+	}
+	return p.seal(pt), time.Time{}
+}
+
+// seal makes the next batch out of the pending records, and numbers it.
+func (p *Producer) seal(pt *partition) *batch {
+	b := &batch{part: pt}
+	n := 0
+	for n < len(pt.pending) && (n == 0 || b.size+int(pt.pending[n].size) <= pt.limit) {
+		b.size += int(pt.pending[n].size)
+		n++
+	}
+	b.records, pt.pending = pt.pending[:n:n], pt.pending[n:]
+	pt.pendingBytes -= b.size
+
+	wire := make([]*sarama.Record, n)
+	first := b.records[0].unixMilli
+	latest := first
+	for i, r := range b.records {
+		r.wire.OffsetDelta = int64(i)
+		r.wire.TimestampDelta = time.Duration(r.unixMilli-first) * time.Millisecond
+		latest = max(latest, r.unixMilli)
+		wire[i] = &r.wire
+	}
+	b.wire = sarama.RecordBatch{
+		Version: 2, PartitionLeaderEpoch: -1, Codec: p.options.Codec, CompressionLevel: sarama.CompressionLevelDefault,
+		FirstTimestamp: time.UnixMilli(first), MaxTimestamp: time.UnixMilli(latest),
+		ProducerID: p.id, ProducerEpoch: pt.epoch, FirstSequence: pt.sequence,
+		Records: wire, LastOffsetDelta: int32(n - 1),
+	}
+	pt.sequence = (pt.sequence + int32(n)) & math.MaxInt32
+	pt.batches = append(pt.batches, b)
+	return b
+}
+
+// reportStored reports the batches that are stored, and have none before them that is not.
+func (pt *partition) reportStored() {
+	n := 0
+	for ; n < len(pt.batches) && pt.batches[n].state == stored; n++ {
+		for _, r := range pt.batches[n].records {
+			r.shipment.settle()
+		}
+	}
+	pt.batches = slices.Delete(pt.batches, 0, n)
+}
+
+// unseal returns the records of every batch to the front of the queue, and their numbers too.
+func (pt *partition) unseal() {
+	pt.sequence = pt.batches[0].wire.FirstSequence
+	var records []*record
+	for _, b := range pt.batches {
+		for _, r := range b.records {
+			if r != nil {
+				records = append(records, r)
+				pt.pendingBytes += int(r.size)
+			}
+		}
+	}
+	pt.pending, pt.batches = append(records, pt.pending...), nil
+	pt.pendingSince = time.Time{}
+}

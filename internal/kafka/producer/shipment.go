@@ -1,0 +1,147 @@
+package producer
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/IBM/sarama"
+
+	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/event"
+)
+
+const (
+	// maxRecordBytes keeps a request below the 100 MiB at which a broker hangs up without an answer.
+	maxRecordBytes = 64 << 20
+	// recordOverhead is a little more than a record's lengths, time and offset usually take.
+	recordOverhead = 12
+)
+
+// Record is one record for Shipment.Add. A nil Key is no key.
+type Record struct {
+	Topic      string
+	Partition  int32
+	Key, Value []byte
+	Headers    []sarama.RecordHeader
+	UnixMilli  int64
+}
+
+// Shipment is the records made from one batch of events, which are confirmed together.
+type Shipment struct {
+	// Scratch is room for keys and values that are not in the batch as they are. It is only appended to.
+	Scratch []byte
+
+	pool    *Shipments
+	records []record
+	routes  []route
+	headers []sarama.RecordHeader
+	refs    []*sarama.RecordHeader
+	latest  []*sarama.RecordHeader // the previous record's headers, which the next usually shares
+
+	// From Send until done is closed, these belong to Producer.mu.
+	left     int
+	rejected component.Rejected
+	done     chan struct{}
+}
+
+type record struct {
+	wire      sarama.Record
+	shipment  *Shipment
+	unixMilli int64
+	index     int32 // of its event
+	size      int32
+}
+
+// A route is where the records from the previous route's end up to this one's go.
+type route struct {
+	topic     string
+	partition int32
+	end       int
+}
+
+// Shipments recycles shipments. The zero value is ready for use.
+type Shipments struct{ pool sync.Pool }
+
+// Get returns an empty shipment.
+func (ss *Shipments) Get() *Shipment {
+	if s, ok := ss.pool.Get().(*Shipment); ok {
+		return s
+	}
+	return &Shipment{pool: ss}
+}
+
+// Add adds the record for the event with this index. It keeps the bytes that r refers to, but not r
+// or its slice of headers.
+func (s *Shipment) Add(index int, r *Record) {
+	size := recordOverhead + len(r.Key) + len(r.Value)
+	for i := range r.Headers {
+		size += 2 + len(r.Headers[i].Key) + len(r.Headers[i].Value)
+	}
+	if size > maxRecordBytes {
+		s.Reject(index, fmt.Errorf("the record has %d bytes, and the limit is %s", size, component.Size(maxRecordBytes)))
+		return
+	}
+	if r.UnixMilli < 0 {
+		s.Reject(index, errors.New("the event's time is before 1970, which a Kafka timestamp cannot hold"))
+		return
+	}
+
+	s.records = slices.Grow(s.records, 1)[:len(s.records)+1]
+	rec := &s.records[len(s.records)-1]
+	rec.wire.Key, rec.wire.Value, rec.wire.Headers = r.Key, r.Value, s.keepHeaders(r.Headers)
+	if r.Value == nil {
+		rec.wire.Value = []byte{} // nil would be a tombstone
+	}
+	rec.shipment, rec.unixMilli, rec.index, rec.size = s, r.UnixMilli, int32(index), int32(size)
+
+	if n := len(s.routes); n == 0 || s.routes[n-1].partition != r.Partition || s.routes[n-1].topic != r.Topic {
+		s.routes = append(s.routes, route{topic: r.Topic, partition: r.Partition})
+	}
+	s.routes[len(s.routes)-1].end = len(s.records)
+}
+
+func (s *Shipment) keepHeaders(headers []sarama.RecordHeader) []*sarama.RecordHeader {
+	same := slices.EqualFunc(s.latest, headers, func(a *sarama.RecordHeader, b sarama.RecordHeader) bool {
+		return bytes.Equal(a.Value, b.Value) && bytes.Equal(a.Key, b.Key)
+	})
+	if !same {
+		at := len(s.refs)
+		for _, h := range headers {
+			s.headers = append(s.headers, h)
+			s.refs = append(s.refs, &s.headers[len(s.headers)-1])
+		}
+		s.latest = s.refs[at:]
+	}
+	return s.latest
+}
+
+// Reject notes that the event with this index can never be delivered.
+func (s *Shipment) Reject(index int, err error) {
+	s.rejected = append(s.rejected, event.Failure{Index: index, Err: err})
+}
+
+// settle counts one record as stored or rejected.
+func (s *Shipment) settle() {
+	if s.left--; s.left == 0 {
+		close(s.done)
+	}
+}
+
+// finish recycles the shipment, and returns its outcome.
+func (s *Shipment) finish() error {
+	rejected := s.rejected
+	*s = Shipment{
+		pool: s.pool, Scratch: s.Scratch[:0], records: s.records[:0], routes: s.routes[:0],
+		headers: s.headers[:0], refs: s.refs[:0],
+	}
+	s.pool.pool.Put(s)
+	if len(rejected) == 0 {
+		return nil
+	}
+	slices.SortFunc(rejected, func(a, b event.Failure) int { return cmp.Compare(a.Index, b.Index) })
+	return rejected
+}

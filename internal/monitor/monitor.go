@@ -1,0 +1,136 @@
+// Package monitor keeps a daemon's counters and troubles, and serves them on the admin port.
+package monitor
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/rs/zerolog"
+
+	"github.com/millrace-io/millrace/event"
+)
+
+// Kind is a part's role, and a label of its metrics.
+type Kind string
+
+// The kinds of part.
+const (
+	Source      Kind = "source"
+	Processor   Kind = "processor"
+	Spout       Kind = "spout"
+	Bolt        Kind = "bolt"
+	Sink        Kind = "sink"
+	Group       Kind = "group"        // a topology's membership of its consumer group
+	DeadLetters Kind = "dead-letters" // the sink of the dead letters
+	Store       Kind = "store"        // an agent's positions
+)
+
+// Monitor watches one daemon.
+type Monitor struct {
+	log      zerolog.Logger
+	registry *prometheus.Registry
+	losses   *prometheus.CounterVec
+	steps    atomic.Int64
+	running  atomic.Bool
+
+	mu    sync.Mutex
+	parts []*Part
+}
+
+// New returns a monitor that logs to log.
+func New(log zerolog.Logger) *Monitor {
+	m := &Monitor{log: log, registry: prometheus.NewRegistry()}
+	m.losses = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "millrace_losses_total", Help: "Times that data was gone although no rule dropped it.",
+	}, []string{"kind", "component", "cause"})
+	m.registry.MustRegister(m.losses)
+	return m
+}
+
+// Flow counts events and the bytes of their bodies.
+type Flow struct{ Events, Bytes atomic.Int64 }
+
+// Add counts events.
+func (f *Flow) Add(events, bytes int) {
+	f.Events.Add(int64(events))
+	f.Bytes.Add(int64(bytes))
+}
+
+// AddBatch counts a batch's events.
+func (f *Flow) AddBatch(b *event.Batch) { f.Add(b.Len(), b.BodyBytes()) }
+
+// Part is the record of one component. It implements component.Reporter.
+type Part struct {
+	Kind Kind
+	Name string
+	Log  zerolog.Logger
+
+	In, Out, Dropped, DeadLettered Flow
+	// Failed counts the events that on_error was applied to.
+	Failed atomic.Int64
+	// Behind is how many bytes a source has yet to read.
+	Behind atomic.Int64
+
+	monitor *Monitor
+	started atomic.Bool
+
+	mu       sync.Mutex
+	troubles map[string]*repeats
+	warnings map[string]*repeats
+}
+
+// Part adds a part.
+func (m *Monitor) Part(kind Kind, name string) *Part {
+	p := &Part{
+		Kind: kind, Name: name, Log: m.log.With().Str(string(kind), name).Logger(), monitor: m,
+		troubles: map[string]*repeats{}, warnings: map[string]*repeats{},
+	}
+	m.export(p)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.parts = append(m.parts, p)
+	return p
+}
+
+func (m *Monitor) allParts() []*Part {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.parts)
+}
+
+// Step notes that the daemon has got on with its work. A retry is no step.
+func (p *Part) Step() { p.monitor.steps.Add(1) }
+
+// Steps returns how many steps the parts have taken.
+func (m *Monitor) Steps() int64 { return m.steps.Load() }
+
+// Totals sums up a daemon's work.
+type Totals struct {
+	// Read counts the events from all sources or spouts, and ReadBytes their bodies.
+	Read, ReadBytes int64
+	// BehindBytes is what the sources know of and have not read.
+	BehindBytes int64
+	// Delivered counts what the sinks have confirmed: an event that goes to two counts twice.
+	Delivered             int64
+	Dropped, DeadLettered int64
+}
+
+// Totals returns the totals so far.
+func (m *Monitor) Totals() Totals {
+	var t Totals
+	for _, p := range m.allParts() {
+		switch p.Kind {
+		case Source, Spout:
+			t.Read += p.In.Events.Load()
+			t.ReadBytes += p.In.Bytes.Load()
+			t.BehindBytes += p.Behind.Load()
+		case Sink:
+			t.Delivered += p.Out.Events.Load()
+		}
+		t.Dropped += p.Dropped.Events.Load()
+		t.DeadLettered += p.DeadLettered.Events.Load()
+	}
+	return t
+}

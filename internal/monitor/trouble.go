@@ -1,0 +1,121 @@
+package monitor
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+)
+
+// sumUpEvery is how often something that keeps happening is logged again.
+const sumUpEvery = time.Minute
+
+type repeats struct {
+	latest        error
+	since, logged time.Time
+	unlogged      int
+}
+
+// note logs the first of a kind, and then one line a minute for all that came since.
+func note(log *zerolog.Logger, kinds map[string]*repeats, key string, err error) {
+	now := time.Now()
+	r := kinds[key]
+	if r == nil {
+		kinds[key] = &repeats{latest: err, since: now, logged: now}
+		log.Warn().Msg(err.Error())
+		return
+	}
+	r.latest = err
+	if r.unlogged++; now.Sub(r.logged) >= sumUpEvery {
+		log.Warn().Int("times", r.unlogged).Str("in", now.Sub(r.logged).Round(time.Second).String()).Msg(err.Error())
+		r.logged, r.unlogged = now, 0
+	}
+}
+
+// Trouble implements component.Reporter.
+func (p *Part) Trouble(with string, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	note(&p.Log, p.troubles, with, err)
+}
+
+// Recovered implements component.Reporter.
+func (p *Part) Recovered(with string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if r := p.troubles[with]; r != nil {
+		p.Log.Info().Str("after", time.Since(r.since).Round(time.Second).String()).Msg("recovered: " + with)
+		delete(p.troubles, with)
+	}
+}
+
+// ForgetTroubles drops all troubles but one without a word, as the instance that had them is gone.
+func (p *Part) ForgetTroubles(except string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for with := range p.troubles {
+		if with != except {
+			delete(p.troubles, with)
+		}
+	}
+}
+
+// Warn logs something that is over when it is reported, and sums up the repeats. kind is one of a few
+// fixed words.
+func (p *Part) Warn(kind string, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	note(&p.Log, p.warnings, kind, err)
+}
+
+// Lost implements component.Reporter.
+func (p *Part) Lost(cause string, err error) {
+	p.monitor.losses.WithLabelValues(string(p.Kind), p.Name, cause).Inc()
+	p.Warn(cause, err)
+}
+
+// Started notes that a sink has been opened, or a group joined.
+func (p *Part) Started() { p.started.Store(true) }
+
+// SetRunning says whether the daemon is between its start and the beginning of its end.
+func (m *Monitor) SetRunning(running bool) { m.running.Store(running) }
+
+func (p *Part) describeTroubles() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var lines []string
+	for _, r := range p.troubles {
+		lines = append(lines, fmt.Sprintf("%s %s: %v", p.Kind, p.Name, r.latest))
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+// Troubles describes what is wrong now.
+func (m *Monitor) Troubles() []string {
+	var lines []string
+	for _, p := range m.allParts() {
+		lines = append(lines, p.describeTroubles()...)
+	}
+	return lines
+}
+
+// notReady says why events cannot flow. A source's trouble with one file does not stop the others.
+func (m *Monitor) notReady() []string {
+	if !m.running.Load() {
+		return []string{"starting or stopping"}
+	}
+	var reasons []string
+	for _, p := range m.allParts() {
+		if p.Kind == Source {
+			continue
+		}
+		troubles := p.describeTroubles()
+		if len(troubles) == 0 && (p.Kind == Sink || p.Kind == Group) && !p.started.Load() {
+			troubles = []string{fmt.Sprintf("%s %s: starting", p.Kind, p.Name)}
+		}
+		reasons = append(reasons, troubles...)
+	}
+	return reasons
+}

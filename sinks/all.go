@@ -1,0 +1,16 @@
+// Package sinks lists the built-in sinks.
+package sinks
+
+import (
+	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/sinks/kafka"
+	"github.com/millrace-io/millrace/sinks/stdout"
+)
+
+// All returns the built-in sinks.
+func All() []component.Definition {
+	return []component.Definition{
+		kafka.Definition(),
+		stdout.Definition(),
+	}
+}
