@@ -1,0 +1,115 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/daemon"
+	"github.com/millrace-io/millrace/internal/delivery"
+	"github.com/millrace-io/millrace/internal/inorder"
+	"github.com/millrace-io/millrace/internal/monitor"
+	"github.com/millrace-io/millrace/internal/positions"
+)
+
+// intake takes one source's batches through its processors into its channels, and stores their
+// positions in order as they are confirmed. It implements component.Intake.
+type intake struct {
+	source   component.Source
+	typ      string
+	part     *monitor.Part
+	pool     *delivery.Pool
+	store    *positions.Store
+	saved    []event.Position
+	fields   component.Mapping[string, event.Value]
+	channels []*delivery.Channel
+
+	turn   *semaphore.Weighted // one Send at a time, for the stages and the order
+	stages []*delivery.Stage
+	order  inorder.Queue
+}
+
+func newIntake(ctx context.Context, d *daemon.Daemon, c config.Source, store *positions.Store, channels map[string]*delivery.Channel) (*intake, error) {
+	in := &intake{
+		typ: c.Definition.Type, part: d.Monitor.Part(monitor.Source, c.Name), pool: &d.Pool,
+		store: store, saved: store.All().Saved(c.Name), turn: semaphore.NewWeighted(1),
+	}
+	env := d.Env(in.part)
+	// The first to set a field wins, so the configuration can replace host and source.
+	for _, f := range append(slices.Clone(c.Fields), component.Mapping[string, any]{{Key: "host", Value: env.Host}, {Key: "source", Value: c.Name}}...) {
+		in.fields = append(in.fields, component.Entry[string, event.Value]{Key: f.Key, Value: scalar(f.Value)})
+	}
+	for _, name := range c.Channels {
+		in.channels = append(in.channels, channels[name])
+	}
+	for _, p := range c.Processors {
+		stage, err := d.NewStage(ctx, monitor.Processor, p)
+		if err != nil {
+			return nil, err
+		}
+		in.stages = append(in.stages, stage)
+	}
+	var err error
+	if in.source, err = component.Open[component.Source](ctx, c.Configured, env); err != nil {
+		return nil, fmt.Errorf("source %s: %w", c.Name, err)
+	}
+	return in, nil
+}
+
+func scalar(v any) event.Value {
+	switch v := v.(type) {
+	case bool:
+		return event.Bool(v)
+	case int64:
+		return event.Int(v)
+	case float64:
+		return event.Float(v)
+	case string:
+		return event.String(v)
+	}
+	return event.Value{}
+}
+
+func (in *intake) run(ctx context.Context) error {
+	if err := in.source.Run(ctx, in); err != nil {
+		return fmt.Errorf("source %s: %w", in.part.Name, err)
+	}
+	return nil
+}
+
+func (in *intake) Saved() []event.Position { return in.saved }
+func (in *intake) NewBatch() *event.Batch  { return in.pool.Get() }
+func (in *intake) SetBehind(bytes int64)   { in.part.Behind.Store(bytes) }
+
+func (in *intake) Send(ctx context.Context, b *event.Batch, confirmed func()) error {
+	if err := in.turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer in.turn.Release(1)
+
+	// The batch takes its place first: if it gets no further, no later position passes it.
+	reached := slices.Clone(b.Positions())
+	confirm := in.order.Begin(func() {
+		in.store.Set(in.part.Name, in.typ, reached)
+		if confirmed != nil {
+			confirmed()
+		}
+	})
+	in.part.In.AddBatch(b)
+	in.part.Step()
+	for _, f := range in.fields {
+		b.SetDefault(f.Key, f.Value)
+	}
+	for _, stage := range in.stages {
+		if err := stage.Run(ctx, b); err != nil {
+			return err
+		}
+	}
+	in.part.Out.AddBatch(b)
+	return in.pool.Dispatch(ctx, b, in.channels, confirm)
+}

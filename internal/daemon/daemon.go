@@ -1,0 +1,130 @@
+// Package daemon is the life of an agent or a topology runner: it builds the engine's parts from a
+// configuration, runs them, and ends them in time.
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/delivery"
+	"github.com/millrace-io/millrace/internal/monitor"
+)
+
+// Options say how to run a daemon. The zero Options run it until it is stopped, without a log.
+type Options struct {
+	// Once handles what is there now, waits for its delivery, and returns.
+	Once bool
+	// Timeout, unless 0, fails a run with Once after so long without progress.
+	Timeout time.Duration
+	// Log takes the daemon's own messages.
+	Log zerolog.Logger
+	// Stdout takes what stdout sinks print. The default is os.Stdout.
+	Stdout io.Writer
+	// Progress, unless nil, is called a few times a second.
+	Progress func(monitor.Totals)
+}
+
+// Daemon holds what the agent and the topology runner have in common.
+type Daemon struct {
+	Monitor *monitor.Monitor
+	Pool    delivery.Pool
+
+	options     Options
+	host        string
+	dataDir     string
+	stdout      io.Writer
+	outlets     []*delivery.Outlet
+	deadLetters *delivery.DeadLetters
+	deadOutlet  *delivery.Outlet
+}
+
+// New returns a daemon with no parts. dataDir is empty for a topology.
+func New(options Options, dataDir string) (*Daemon, error) {
+	host, err := os.Hostname()
+	if err != nil {
+		return nil, fmt.Errorf("find this host's name: %w", err)
+	}
+	if options.Stdout == nil {
+		options.Stdout = os.Stdout
+	}
+	return &Daemon{
+		Monitor: monitor.New(options.Log), options: options, host: host, dataDir: dataDir,
+		stdout: &lockedWriter{to: options.Stdout},
+	}, nil
+}
+
+// Env returns what the component of a part works with.
+func (d *Daemon) Env(part *monitor.Part) component.Env {
+	env := component.Env{Name: part.Name, Host: d.host, Once: d.options.Once, Stdout: d.stdout, Log: part.Log, Report: part}
+	if d.dataDir != "" {
+		env.DataDir = filepath.Join(d.dataDir, string(part.Kind)+"s", part.Name)
+	}
+	return env
+}
+
+// SetDeadLetters says where dead letters go. It comes before any stage or sink is added.
+func (d *Daemon) SetDeadLetters(place string, maxBytes int, open func(context.Context, component.Env) (component.Sink, error)) {
+	const room = 4 << 20
+	part := d.Monitor.Part(monitor.DeadLetters, "dead-letters")
+	d.deadLetters = &delivery.DeadLetters{Place: place, MaxBytes: maxBytes, Channel: delivery.NewChannel(room)}
+	d.deadOutlet = &delivery.Outlet{
+		Policy:  delivery.Policy{OnError: config.Retry, Part: part},
+		Channel: d.deadLetters.Channel,
+		Open:    func(ctx context.Context) (component.Sink, error) { return open(ctx, d.Env(part)) },
+	}
+}
+
+// NewStage opens a processor.
+func (d *Daemon) NewStage(ctx context.Context, kind monitor.Kind, c config.Processor) (*delivery.Stage, error) {
+	part := d.Monitor.Part(kind, c.Name)
+	processor, err := component.Open[component.Processor](ctx, c.Configured, d.Env(part))
+	if err != nil {
+		return nil, fmt.Errorf("%s %s: %w", kind, c.Name, err)
+	}
+	return &delivery.Stage{Policy: d.policy(c.OnError, part), Processor: processor}, nil
+}
+
+// AddSink adds a sink, and returns the channel that feeds it.
+func (d *Daemon) AddSink(c config.Sink, channelName string, capacity component.Size) *delivery.Channel {
+	channel := delivery.NewChannel(int64(capacity))
+	d.Monitor.ExportChannel(channelName, int64(capacity), channel.Used)
+	part := d.Monitor.Part(monitor.Sink, c.Name)
+	d.outlets = append(d.outlets, &delivery.Outlet{
+		Policy: d.policy(c.OnError, part), Channel: channel, Batch: c.Batch,
+		Open: func(ctx context.Context) (component.Sink, error) {
+			return component.Open[component.Sink](ctx, c.Configured, d.Env(part))
+		},
+	})
+	return channel
+}
+
+// Flush sends on the events that are waiting for a sink's batch to fill.
+func (d *Daemon) Flush() {
+	for _, o := range d.outlets {
+		o.Channel.Flush()
+	}
+}
+
+func (d *Daemon) policy(onError config.OnError, part *monitor.Part) delivery.Policy {
+	return delivery.Policy{OnError: onError, Part: part, DeadLetters: d.deadLetters}
+}
+
+type lockedWriter struct {
+	mu sync.Mutex
+	to io.Writer
+}
+
+func (w *lockedWriter) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.to.Write(p)
+}

@@ -1,0 +1,224 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/backoff"
+)
+
+const (
+	closeTimeout = time.Second
+	// sinkTrouble is what an outlet's own trouble is filed under, beside those that its sink reports.
+	sinkTrouble = "delivery"
+)
+
+// Outlet gets a channel's batches into a sink, whatever it takes.
+type Outlet struct {
+	Policy
+	Channel *Channel
+	Batch   config.Batch
+	Open    func(context.Context) (component.Sink, error)
+
+	sizer   sizer
+	queue   []load // taken from the sizer, and not in flight
+	retries backoff.Backoff
+}
+
+type flight struct {
+	load
+	wait component.Wait
+}
+
+// session is the life of one instance of the sink.
+type session struct {
+	*Outlet
+	sink    component.Sink
+	sending sync.Mutex
+	flights chan flight
+}
+
+// Run delivers until the channel is closed and empty. It returns an error only for on_error: stop, or
+// when ctx is done.
+func (o *Outlet) Run(ctx context.Context) error {
+	o.sizer = sizer{channel: o.Channel, limits: o.Batch}
+	for {
+		err := o.runSession(ctx)
+		if _, stop := errors.AsType[*stopError](err); stop || err == nil {
+			return err
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		o.Part.ForgetTroubles(sinkTrouble)
+		o.Part.Trouble(sinkTrouble, fmt.Errorf("%w; retrying until it works", err))
+		if o.finished() {
+			return nil
+		}
+		if err := o.retries.Sleep(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// finished reports whether there is nothing left to open the sink for.
+func (o *Outlet) finished() bool {
+	if len(o.queue) > 0 || o.sizer.output != nil || o.sizer.input.batch != nil {
+		return false
+	}
+	select {
+	case <-o.Channel.closed:
+		return len(o.Channel.loads) == 0
+	default:
+		return false
+	}
+}
+
+func (o *Outlet) runSession(ctx context.Context) error {
+	sink, err := o.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
+		defer cancel()
+		if err := sink.Close(closing); err != nil {
+			o.Part.Warn("close", fmt.Errorf("close the sink: %w", err))
+		}
+	}()
+	o.Part.Started()
+	if len(o.queue) == 0 {
+		o.Part.Recovered(sinkTrouble) // else that is known only once a batch has gone through
+	}
+
+	s := &session{Outlet: o, sink: sink, flights: make(chan flight, maxQueued)}
+	working, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go s.sendAll(working)
+
+	var unconfirmed []load
+	for f := range s.flights {
+		if err == nil {
+			err = s.confirm(working, f)
+		}
+		if err != nil {
+			cancel()
+			unconfirmed = append(unconfirmed, f.load)
+		}
+	}
+	o.queue = slices.Concat(unconfirmed, o.queue)
+	if err == nil {
+		err = ctx.Err()
+	}
+	return err
+}
+
+// sendAll owns the queue and the sizer until it closes flights.
+func (s *session) sendAll(ctx context.Context) {
+	defer close(s.flights)
+	for ctx.Err() == nil {
+		var l load
+		if len(s.queue) > 0 {
+			l, s.queue = s.queue[0], s.queue[1:]
+		} else {
+			var err error
+			if l, err = s.sizer.next(ctx); err != nil {
+				return
+			}
+			s.Part.In.AddBatch(l.batch)
+		}
+		s.sending.Lock()
+		wait, broken := s.send(ctx, l.batch)
+		s.sending.Unlock()
+		s.flights <- flight{l, wait}
+		if broken {
+			return
+		}
+	}
+}
+
+// send puts Send's error into the Wait, so that the batches before this one are still confirmed.
+func (s *session) send(ctx context.Context, b *event.Batch) (wait component.Wait, broken bool) {
+	var err error
+	if b.Len() > 0 {
+		wait, err = s.sink.Send(ctx, b)
+	}
+	if err == nil && wait != nil {
+		return wait, false
+	}
+	_, rejected := errors.AsType[component.Rejected](err)
+	return func(context.Context) error { return err }, err != nil && !rejected
+}
+
+func (s *session) confirm(ctx context.Context, f flight) error {
+	rejected, err := outcome(ctx, f.batch, f.wait)
+	if err != nil {
+		return err
+	}
+	events, bytes := f.batch.Len(), f.batch.BodyBytes()
+	switch {
+	case len(rejected) == 0:
+	case s.OnError == config.Retry:
+		err = s.insist(ctx, f.batch, rejected)
+	default:
+		err = s.settle(ctx, f.batch, rejected)
+		events, bytes = events-len(rejected), bytes-failedBytes(f.batch, rejected)
+	}
+	if err != nil {
+		return err
+	}
+	s.Part.Out.Add(events, bytes)
+	s.Part.Step()
+	if f.batch.Len() > 0 {
+		s.Part.Recovered(sinkTrouble)
+		s.retries.Reset()
+	}
+	f.done()
+	return nil
+}
+
+// outcome waits for a batch, and tells its rejected events from an error of the sink.
+func outcome(ctx context.Context, b *event.Batch, wait component.Wait) (component.Rejected, error) {
+	err := wait(ctx)
+	rejected, ok := errors.AsType[component.Rejected](err)
+	if !ok {
+		return nil, err
+	}
+	for _, f := range rejected {
+		if f.Index < 0 || f.Index >= b.Len() || f.Err == nil {
+			return nil, fmt.Errorf("the sink rejected event %d of %d, with the reason %v", f.Index, b.Len(), f.Err) //nolint:errorlint // it may be nil
+		}
+	}
+	return rejected, nil
+}
+
+// insist sends the rejected events again until the sink takes them, and holds new batches back meanwhile.
+func (s *session) insist(ctx context.Context, b *event.Batch, rejected component.Rejected) error {
+	s.Part.Failed.Add(int64(len(rejected)))
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	for len(rejected) > 0 {
+		s.Part.Trouble(sinkTrouble, describe(b, rejected[0], "it is retried (on_error: retry)"))
+		if err := s.retries.Sleep(ctx); err != nil {
+			return err
+		}
+		again := new(event.Batch)
+		for _, f := range rejected {
+			again.AppendFrom(b, f.Index, f.Index+1)
+		}
+		b = again
+		wait, _ := s.send(ctx, b)
+		var err error
+		if rejected, err = outcome(ctx, b, wait); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,52 @@
+package delivery
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/monitor"
+)
+
+// Policy is a component's on_error, and what it takes to carry it out.
+type Policy struct {
+	OnError     config.OnError
+	Part        *monitor.Part
+	DeadLetters *DeadLetters
+}
+
+// stopError ends the daemon.
+type stopError struct{ error }
+
+// settle applies stop, skip or dead-letter. After nil, the failed events are done with.
+func (p *Policy) settle(ctx context.Context, b *event.Batch, failures []event.Failure) error {
+	flow, fate := &p.Part.Dropped, "it is skipped (on_error: skip)"
+	switch p.OnError {
+	case config.Stop:
+		p.Part.Failed.Add(int64(len(failures)))
+		return &stopError{fmt.Errorf("%s %s: %w", p.Part.Kind, p.Part.Name, describe(b, failures[0], "stopping (on_error: stop)"))}
+	case config.DeadLetter:
+		if err := p.DeadLetters.write(ctx, p.Part, b, failures); err != nil {
+			return err
+		}
+		flow, fate = &p.Part.DeadLettered, "it is set aside in "+p.DeadLetters.Place
+	}
+	p.Part.Failed.Add(int64(len(failures)))
+	flow.Add(len(failures), failedBytes(b, failures))
+	p.Part.Warn("failed", describe(b, failures[0], fate))
+	return nil
+}
+
+func describe(b *event.Batch, f event.Failure, fate string) error {
+	origin := b.At(f.Index).Origin()
+	return fmt.Errorf("the event at %d in %s has failed: %w; %s", origin.Start, origin.Log, f.Err, fate)
+}
+
+func failedBytes(b *event.Batch, failures []event.Failure) int {
+	n := 0
+	for _, f := range failures {
+		n += len(b.At(f.Index).Body())
+	}
+	return n
+}

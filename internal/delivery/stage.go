@@ -1,0 +1,91 @@
+package delivery
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/backoff"
+)
+
+const (
+	// errorField marks an event that was passed on after it had failed.
+	errorField   = "_error"
+	stageTrouble = "processing"
+)
+
+// Stage runs one processor, on a source or as a bolt, for one goroutine at a time.
+type Stage struct {
+	Policy
+	Processor component.Processor
+}
+
+// Run processes a batch in place. It returns an error only for on_error: stop, or when ctx is done.
+func (s *Stage) Run(ctx context.Context, b *event.Batch) error {
+	if b.Len() == 0 {
+		return nil
+	}
+	events, bytes := b.Len(), b.BodyBytes()
+	s.Part.In.Add(events, bytes)
+	b.Mark()
+	if err := s.process(ctx, b); err != nil {
+		return err
+	}
+
+	if failures := b.Failures(); len(failures) > 0 && s.OnError == config.Pass {
+		s.pass(b, failures)
+	} else if len(failures) > 0 {
+		if err := s.settle(ctx, b, failures); err != nil {
+			return err
+		}
+		for _, f := range failures {
+			b.At(f.Index).Drop()
+		}
+		events, bytes = events-len(failures), bytes-failedBytes(b, failures)
+	}
+
+	b.Sweep()
+	kept := b.BodyBytes()
+	s.Part.Out.Add(b.Len(), kept)
+	if b.Len() < events {
+		s.Part.Dropped.Add(events-b.Len(), max(bytes-kept, 0))
+	}
+	return nil
+}
+
+// process calls the processor until it gets through the batch.
+func (s *Stage) process(ctx context.Context, b *event.Batch) error {
+	var retries backoff.Backoff
+	for first := true; ; first = false {
+		err := s.Processor.Process(ctx, b)
+		if failures := b.Failures(); err == nil && len(failures) > 0 && s.OnError == config.Retry {
+			if first {
+				s.Part.Failed.Add(int64(len(failures)))
+			}
+			err = describe(b, failures[0], "it is retried (on_error: retry)")
+		}
+		if err == nil {
+			if !first {
+				s.Part.Recovered(stageTrouble)
+			}
+			return nil
+		}
+		if ctx.Err() == nil {
+			s.Part.Trouble(stageTrouble, err)
+		}
+		if err := retries.Sleep(ctx); err != nil {
+			return err
+		}
+		b.Rollback()
+	}
+}
+
+func (s *Stage) pass(b *event.Batch, failures []event.Failure) {
+	for _, f := range failures {
+		b.At(f.Index).SetField([]byte(errorField), event.String(fmt.Sprintf("%s: %v", s.Part.Name, f.Err)))
+	}
+	s.Part.Failed.Add(int64(len(failures)))
+	s.Part.Warn("failed", describe(b, failures[0], "it goes on unchanged, with the field "+errorField+" (on_error: pass)"))
+}

@@ -1,0 +1,95 @@
+package positions
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"strings"
+)
+
+const (
+	magic   = "millrace positions "
+	version = "1"
+)
+
+// Source is what is stored for one source.
+type Source struct {
+	Type string `json:"type"`
+	// Positions has the values by key. In a record of changes, null forgets a key.
+	Positions map[string][]byte `json:"positions"`
+}
+
+// Set is every source's positions, by the source's name.
+type Set map[string]*Source
+
+func (s Set) source(name, typ string) *Source {
+	if s[name] == nil {
+		s[name] = &Source{Positions: map[string][]byte{}}
+	}
+	s[name].Type = typ
+	return s[name]
+}
+
+func (s Set) apply(changes Set) {
+	for name, changed := range changes {
+		positions := s.source(name, changed.Type).Positions
+		for key, value := range changed.Positions {
+			if value == nil {
+				delete(positions, key)
+			} else {
+				positions[key] = value
+			}
+		}
+	}
+}
+
+func checksum(p []byte) string {
+	return fmt.Sprintf("%08x", crc32.Checksum(p, crc32.MakeTable(crc32.Castagnoli)))
+}
+
+func appendRecord(dst []byte, s Set) ([]byte, error) {
+	text, err := json.Marshal(s)
+	return fmt.Appendf(dst, "%s %s\n", checksum(text), text), err
+}
+
+func decodeRecord(line []byte) (s Set, ok bool) {
+	sum, text, _ := bytes.Cut(line, []byte(" "))
+	text, whole := bytes.CutSuffix(text, []byte("\n"))
+	if !whole || string(sum) != checksum(text) || json.Unmarshal(text, &s) != nil {
+		return nil, false
+	}
+	for _, source := range s {
+		if source == nil {
+			return nil, false
+		}
+	}
+	return s, true
+}
+
+var errNewer = errors.New("it is from a newer Millrace")
+
+// decode reads a whole file. torn reports that an unfinished last record was left out.
+func decode(text []byte) (s Set, torn bool, err error) {
+	header, records, _ := bytes.Cut(text, []byte("\n"))
+	switch found, ours := strings.CutPrefix(string(header), magic); {
+	case !ours || len(records) == 0:
+		return nil, false, errors.New("its beginning is damaged")
+	case found != version:
+		return nil, false, fmt.Errorf("%w, with format %.10q", errNewer, found)
+	}
+	s = Set{}
+	number, left := 1, len(records)
+	for line := range bytes.Lines(records) {
+		number++
+		left -= len(line)
+		changes, ok := decodeRecord(line)
+		if !ok && (number == 2 || left > 0) {
+			return nil, false, fmt.Errorf("line %d is damaged", number)
+		}
+		torn = !ok
+		s.apply(changes)
+	}
+	return s, torn, nil
+}

@@ -1,0 +1,204 @@
+// Package positions stores how far an agent's sources have been delivered.
+//
+// The file is a line with the format's version, then records of one line each: a CRC-32C and JSON.
+// The first record has every position, and is put in place by a rename. The others have what changed,
+// and are appended, so that one busy log among thousands costs one small write.
+//
+// Invariants:
+//   - Only an appended last record can be torn. Leaving it out gives earlier positions, so lines may
+//     be sent again but none is skipped.
+//   - Any other damage is an error. It is never taken for an empty file.
+//   - One process at a time has a data folder open.
+package positions
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/atomicfile"
+)
+
+const (
+	fileName = "positions"
+	// slack is how much may be appended, beyond the size of the first record, before the file is rewritten.
+	slack = 256 << 10
+)
+
+// Store is the positions of one data folder. Set may be called from any goroutine; the other methods
+// belong to one.
+type Store struct {
+	// Torn reports that the file ended in an unfinished record.
+	Torn bool
+
+	path    string
+	lock    *os.File
+	all     Set
+	journal *os.File // nil when the next save must rewrite the file
+	room    int      // for appended records
+	unsaved bool     // all has what the file lacks
+
+	mu      sync.Mutex
+	changes Set
+}
+
+// Read returns the positions in a data folder, which may be in use.
+func Read(dir string) (s Set, torn bool, err error) {
+	path := filepath.Join(dir, fileName)
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Set{}, false, nil
+	}
+	if err != nil {
+		return nil, false, fmt.Errorf("read the positions: %w", err)
+	}
+	s, torn, err = decode(text)
+	switch {
+	case errors.Is(err, errNewer):
+		err = fmt.Errorf("cannot read %s: %w; run that version", path, err)
+	case err != nil:
+		err = fmt.Errorf("cannot read %s: %w; restore it from a backup, or delete it to start every source afresh", path, err)
+	}
+	return s, torn, err
+}
+
+// Open creates a data folder if need be, takes it for this process, and reads its positions.
+func Open(dir string) (*Store, error) {
+	if err := atomicfile.MakeDir(dir); err != nil {
+		return nil, fmt.Errorf("create data_dir: %w", err)
+	}
+	lock, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("data_dir must be a folder that the agent may write: %w", err)
+	}
+	s := &Store{path: filepath.Join(dir, fileName), lock: lock, changes: Set{}}
+	if err = unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
+		err = fmt.Errorf("%s is in use by a running agent: stop that, or give each agent its own data_dir", dir)
+	} else if err != nil {
+		err = fmt.Errorf("lock %s: %w", dir, err)
+	} else {
+		s.all, s.Torn, err = Read(dir)
+	}
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return s, nil
+}
+
+// All lends the positions as of the last save.
+func (s *Store) All() Set { return s.all }
+
+// Saved returns one source's positions as of the last save, in the order of their keys.
+func (s Set) Saved(name string) []event.Position {
+	if s[name] == nil {
+		return nil
+	}
+	var saved []event.Position
+	for _, key := range slices.Sorted(maps.Keys(s[name].Positions)) {
+		saved = append(saved, event.Position{Key: key, Value: s[name].Positions[key]})
+	}
+	return saved
+}
+
+// Set notes positions for the next save.
+func (s *Store) Set(name, typ string, positions []event.Position) {
+	if len(positions) == 0 {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	changed := s.changes.source(name, typ).Positions
+	for _, p := range positions {
+		changed[p.Key] = p.Value
+	}
+}
+
+// Rename files a source's positions under another name.
+func (s *Store) Rename(from, to string) {
+	s.all[to] = s.all[from]
+	s.Forget(from)
+}
+
+// Forget drops a source's positions.
+func (s *Store) Forget(name string) {
+	delete(s.all, name)
+	s.closeJournal()
+	s.unsaved = true
+}
+
+// Save makes the positions durable. After an error, the next call tries them all again.
+func (s *Store) Save() error {
+	s.mu.Lock()
+	changes := s.changes
+	if len(changes) > 0 {
+		s.changes, s.unsaved = Set{}, true
+	} else {
+		changes = nil
+	}
+	s.mu.Unlock()
+	if !s.unsaved {
+		return nil
+	}
+	s.all.apply(changes)
+	var err error
+	if s.journal == nil || s.room < 0 {
+		err = s.rewrite()
+	} else if err = s.append(changes); err != nil {
+		s.closeJournal()
+	}
+	if err != nil {
+		return fmt.Errorf("save the positions: %w", err)
+	}
+	s.unsaved = false
+	return nil
+}
+
+func (s *Store) append(changes Set) error {
+	record, err := appendRecord(nil, changes)
+	if err != nil {
+		return err
+	}
+	s.room -= len(record)
+	if _, err := s.journal.Write(record); err != nil {
+		return err
+	}
+	return s.journal.Sync()
+}
+
+func (s *Store) rewrite() error {
+	s.closeJournal()
+	text, err := appendRecord([]byte(magic+version+"\n"), s.all)
+	if err != nil {
+		return err
+	}
+	if err := atomicfile.Write(s.path, text); err != nil {
+		return err
+	}
+	s.room = len(text) + slack
+	s.journal, err = os.OpenFile(s.path, os.O_WRONLY|os.O_APPEND, 0)
+	return err
+}
+
+func (s *Store) closeJournal() {
+	if s.journal != nil {
+		_ = s.journal.Close() // what it holds has been synced, or is written again
+		s.journal = nil
+	}
+}
+
+// Close saves the positions as one record, and lets go of the folder.
+func (s *Store) Close() error {
+	s.unsaved = s.unsaved || s.journal != nil
+	s.closeJournal()
+	err := s.Save()
+	s.closeJournal()
+	return errors.Join(err, s.lock.Close())
+}

@@ -1,0 +1,66 @@
+// Package topology runs a topology: spouts that read Kafka topics, a graph of bolts, and sinks. An
+// offset is committed only after every sink has confirmed what came of the records before it.
+package topology
+
+import (
+	"context"
+
+	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/daemon"
+	"github.com/millrace-io/millrace/internal/kafka"
+	"github.com/millrace-io/millrace/internal/kafka/consumer"
+	"github.com/millrace-io/millrace/internal/monitor"
+	kafkasink "github.com/millrace-io/millrace/sinks/kafka"
+)
+
+// maxLetterBytes lets a dead letter fit Kafka's default limit of 1 MiB. The whole record is still at its origin.
+const maxLetterBytes = 1000 << 10
+
+// Options say how to run a topology.
+type Options = daemon.Options
+
+// Totals sums up a runner's work.
+type Totals = monitor.Totals
+
+// Run runs a topology until ctx is done or, with Once, until what its topics hold now is processed. It
+// returns within 10 s of ctx's end.
+func Run(ctx context.Context, c *config.Topology, options Options) (Totals, error) {
+	options.Log.Info().Str("name", c.Name).Msg("starting the topology")
+	d, err := daemon.New(options, "")
+	if err != nil {
+		return Totals{}, err
+	}
+	if err := setDeadLetters(d, c); err != nil {
+		return Totals{}, err
+	}
+	g, err := newGraph(ctx, d, c)
+	if err != nil {
+		return Totals{}, err
+	}
+
+	starts := map[string]kafka.Start{}
+	reader := consumer.New(kafka.NewClient(&c.Kafka), g, consumer.Options{
+		Group: c.Name, Topics: starts, Once: options.Once, Part: d.Monitor.Part(monitor.Group, c.Name),
+	})
+	for _, spout := range c.Spouts {
+		for _, topic := range spout.Topics {
+			starts[topic] = spout.Start
+			d.Monitor.ExportLag(spout.Name, topic, func() int64 { return reader.Lag(topic) })
+		}
+	}
+	err = d.Run(ctx, c.Admin, reader.Run)
+	return d.Monitor.Totals(), err
+}
+
+func setDeadLetters(d *daemon.Daemon, c *config.Topology) error {
+	settings := &kafkasink.Settings{Kafka: c.Kafka, Encoding: component.Raw, Compression: "snappy", CreateTopics: true}
+	if err := settings.Topic.UnmarshalText([]byte(c.DeadLetterTopic())); err != nil {
+		return err
+	}
+	sink := component.Configured{Definition: kafkasink.Definition(), Settings: settings}
+	d.SetDeadLetters("topic "+c.DeadLetterTopic(), maxLetterBytes, func(ctx context.Context, env component.Env) (component.Sink, error) {
+		return component.Open[component.Sink](ctx, sink, env)
+	})
+	return nil
+}
