@@ -1,0 +1,59 @@
+// Package agentcli is the command line of millrace.
+package agentcli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-io/millrace/agent"
+	"github.com/millrace-io/millrace/internal/cli"
+)
+
+// Main runs the command line, and returns the exit status.
+func Main() int {
+	root := &cobra.Command{
+		Use:   "millrace",
+		Short: "Ship log files to Kafka",
+		Long: `Millrace ships log lines from the hosts that write them to Kafka, and loses none on the way.
+Its other half, millrace-topology, processes them from there.
+
+` + cli.ExitStatus,
+		Example: `  millrace demo --once            see it all work, with nothing to set up
+  millrace check agent.yaml       find the mistakes in a configuration
+  millrace agent -c agent.yaml    run the agent`,
+	}
+	root.AddCommand(agentCommand(), checkCommand(), demoCommand(), brokerCommand(), positionsCommand())
+	return cli.Execute(root)
+}
+
+func agentCommand() *cobra.Command {
+	var flags cli.DaemonFlags
+	cmd := &cobra.Command{
+		Use:   "agent -c FILE",
+		Short: "Run the agent",
+		Long: `The agent reads its sources, and delivers their lines to its sinks. A position is saved only
+when all before it is confirmed, so after a stop or a crash it goes on without a gap.
+
+A whole configuration:
+
+  data_dir: /var/lib/millrace
+  kafka: {brokers: 127.0.0.1:9092}
+  sources:
+    app: {type: file, paths: /var/log/app/*.log}
+  sinks:
+    out: {type: kafka, topic: logs}`,
+		Example: `  millrace agent -c agent.yaml
+  millrace agent -c agent.yaml --once --timeout 30s`,
+		Args: cobra.NoArgs,
+		RunE: cli.Action(func(cmd *cobra.Command, _ []string) error {
+			file, err := cli.LoadAgent(flags.Config)
+			if err != nil {
+				return err
+			}
+			return flags.Run(cmd, file, func(options agent.Options) (agent.Totals, error) {
+				return agent.Run(cmd.Context(), file.Agent, options)
+			})
+		}),
+	}
+	flags.Add(cmd, "ship what the files hold now, wait for its delivery, and exit")
+	return cmd
+}

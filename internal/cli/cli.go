@@ -1,0 +1,97 @@
+// Package cli is what the command lines of millrace and millrace-topology have in common.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/daemon"
+	"github.com/millrace-io/millrace/internal/version"
+	"github.com/millrace-io/millrace/processors"
+	"github.com/millrace-io/millrace/sinks"
+	"github.com/millrace-io/millrace/sources"
+)
+
+// ExitStatus is the part of the help that both commands end with.
+const ExitStatus = `Logs go to standard error, and data to standard output.
+Exit status: 0 done, 1 failed while running, 2 wrong usage or configuration.`
+
+// Components returns the built-in components.
+func Components() []component.Definition {
+	return slices.Concat(sources.All(), processors.All(), sinks.All())
+}
+
+// failure is an error of a command's own work, as against cobra's complaints about its arguments.
+type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
+
+// Action makes a command's RunE of its work.
+func Action(work func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := work(cmd, args); err != nil {
+			return failure{err}
+		}
+		return nil
+	}
+}
+
+// Execute runs a command line, and returns the exit status. SIGINT and SIGTERM end the command's context.
+func Execute(root *cobra.Command) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	root.Version = version.Long()
+	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
+	root.SilenceErrors, root.SilenceUsage = true, true
+
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if problems, ok := errors.AsType[config.Problems](err); ok {
+		fmt.Fprintln(root.ErrOrStderr(), problems.Error())
+		return 2
+	}
+	fmt.Fprintf(root.ErrOrStderr(), "%s: %v\n", root.Name(), err)
+	if _, ok := errors.AsType[failure](err); !ok {
+		fmt.Fprintf(root.ErrOrStderr(), "See '%s --help'.\n", cmd.CommandPath())
+		return 2
+	}
+	if daemon.IsMisconfigured(err) {
+		return 2
+	}
+	return 1
+}
+
+// Load reads a configuration of either kind.
+func Load(path string) (*config.File, error) {
+	file, err := config.Load(path, Components())
+	if err != nil {
+		return nil, daemon.Misconfigured(err)
+	}
+	return file, nil
+}
+
+// LoadAgent reads an agent's configuration.
+func LoadAgent(path string) (*config.File, error) {
+	file, err := Load(path)
+	if err == nil && file.Agent == nil {
+		err = daemon.Misconfigured(fmt.Errorf("%s is a topology: run it with millrace-topology", path))
+	}
+	return file, err
+}
+
+// ConfigFlag adds the flag that names the configuration.
+func ConfigFlag(cmd *cobra.Command, path *string) {
+	cmd.Flags().StringVarP(path, "config", "c", "", "the configuration `FILE`")
+	cobra.CheckErr(cmd.MarkFlagRequired("config"))
+}

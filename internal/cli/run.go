@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/daemon"
+	"github.com/millrace-io/millrace/internal/monitor"
+)
+
+// DaemonFlags are the flags of either daemon.
+type DaemonFlags struct {
+	Config   string
+	once     bool
+	timeout  time.Duration
+	logLevel string
+}
+
+// Add adds the flags to a command. once says what --once does for it.
+func (f *DaemonFlags) Add(cmd *cobra.Command, once string) {
+	ConfigFlag(cmd, &f.Config)
+	cmd.Flags().BoolVar(&f.once, "once", false, once)
+	cmd.Flags().DurationVar(&f.timeout, "timeout", 2*time.Minute, "with --once, fail after this long without progress; 0 waits for ever")
+	cmd.Flags().StringVar(&f.logLevel, "log-level", "info", "the least `LEVEL` to log: debug, info, warn or error")
+}
+
+// Run runs a daemon with the options that the flags ask for, and logs its totals.
+func (f *DaemonFlags) Run(cmd *cobra.Command, file *config.File, run func(daemon.Options) (monitor.Totals, error)) error {
+	level, err := zerolog.ParseLevel(f.logLevel)
+	switch {
+	case err != nil || level < zerolog.DebugLevel || level > zerolog.ErrorLevel:
+		return daemon.Misconfigured(fmt.Errorf("--log-level is debug, info, warn or error, not %q", f.logLevel))
+	case cmd.Flags().Changed("timeout") && (!f.once || f.timeout < 0):
+		return daemon.Misconfigured(errors.New("--timeout goes with --once, and is not negative"))
+	}
+	console, started := NewConsole(), time.Now()
+	options := daemon.Options{Once: f.once, Timeout: f.timeout, Log: console.Logger(level), Stdout: console.Stdout()}
+	for _, warning := range file.Warnings {
+		options.Log.Warn().Msg(warning.String())
+	}
+	if f.once {
+		options.Progress = func(t monitor.Totals) { console.SetStatus(Progress(t, time.Since(started))) }
+	}
+
+	totals, err := run(options)
+	console.SetStatus("")
+	if err == nil || totals.Read > 0 {
+		options.Log.Info().Int64("read", totals.Read).Int64("delivered", totals.Delivered).
+			Int64("dropped", totals.Dropped).Int64("dead_lettered", totals.DeadLettered).
+			Str("took", time.Since(started).Round(time.Millisecond).String()).Msg("stopped")
+	}
+	return err
+}
+
+// Progress returns the line of progress.
+func Progress(t monitor.Totals, elapsed time.Duration) string {
+	text := fmt.Sprintf("%s read, %s delivered, %s/s", humanize.Comma(t.Read), humanize.Comma(t.Delivered),
+		humanize.Comma(int64(float64(t.Read)/elapsed.Seconds())))
+	if t.BehindBytes > 0 {
+		text += fmt.Sprintf(", %s to go", humanize.IBytes(uint64(t.BehindBytes)))
+	}
+	return text
+}

@@ -1,0 +1,166 @@
+// Package demo runs the embedded broker, an agent and a topology in one process.
+package demo
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace-io/millrace/agent"
+	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/broker"
+	"github.com/millrace-io/millrace/internal/cli"
+	"github.com/millrace-io/millrace/internal/daemon"
+	"github.com/millrace-io/millrace/topology"
+)
+
+// shownOnce is how many results a run with --once prints.
+const shownOnce = 10
+
+type demo struct {
+	sample   *sampleLog // nil with the user's files
+	agent    *config.Agent
+	topology *config.Topology
+	console  *cli.Console
+	options  daemon.Options
+
+	shipped, processed agent.Totals
+}
+
+// Run runs the demo on some files or, with none, on a sample log.
+func Run(ctx context.Context, files []string, once bool) (err error) {
+	dir, err := os.MkdirTemp("", "millrace-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+
+	d := &demo{console: cli.NewConsole()}
+	bolts, shows := sampleBolts, "parse, keep status >= 500, select"
+	if len(files) == 0 {
+		files = []string{filepath.Join(dir, "access.log")}
+		if d.sample, err = newSampleLog(files[0]); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, d.sample.file.Close()) }()
+	} else if bolts, shows, err = planFor(files); err != nil {
+		return daemon.Misconfigured(err)
+	}
+
+	cluster, err := broker.Start("127.0.0.1:0", "")
+	if err != nil {
+		return err
+	}
+	defer cluster.Close()
+	if err := cluster.CreateTopic("logs", broker.Partitions, nil); err != nil {
+		return err
+	}
+	addr := cluster.ListenAddrs()[0]
+	if d.agent, err = agentConfig(dir, addr, files); err != nil {
+		return err
+	}
+	if d.topology, err = topologyConfig(addr, bolts); err != nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "%s\n  → agent → topic logs, on the embedded broker at %s\n  → topology: %s\n\n", strings.Join(files, ", "), addr, shows)
+
+	d.options = daemon.Options{Once: once, Timeout: time.Minute, Log: d.console.Logger(zerolog.WarnLevel), Stdout: d.console.Stdout()}
+	if once {
+		err = d.runOnce(ctx)
+	} else {
+		err = d.runLive(ctx)
+	}
+	if err == nil {
+		fmt.Printf("\n%d lines read, %d shipped, %d processed; %d results\n", d.shipped.Read, d.shipped.Delivered, d.processed.Read, d.processed.Delivered)
+	}
+	return err
+}
+
+// planFor returns the bolts for the user's files, and what they do in words.
+func planFor(files []string) (bolts, shows string, err error) {
+	format := ""
+	for i, path := range files {
+		found, err := formatOf(path)
+		if err != nil {
+			return "", "", err
+		}
+		if i > 0 && found != format {
+			found = ""
+		}
+		format = found
+	}
+	if format == "" {
+		return boltsFor(format), "every line as it is", nil
+	}
+	return boltsFor(format), "parse as " + format, nil
+}
+
+func (d *demo) runOnce(ctx context.Context) (err error) {
+	if d.sample != nil {
+		if err := d.sample.write(sampleLines); err != nil {
+			return err
+		}
+	}
+	started := time.Now()
+	d.options.Progress = func(t agent.Totals) { d.console.SetStatus(cli.Progress(t, time.Since(started))) }
+	defer d.console.SetStatus("")
+	if d.shipped, err = agent.Run(ctx, d.agent, d.options); err != nil {
+		return err
+	}
+	started = time.Now()
+	d.options.Stdout = &head{to: d.options.Stdout, left: shownOnce}
+	d.processed, err = topology.Run(ctx, d.topology, d.options)
+	return err
+}
+
+func (d *demo) runLive(ctx context.Context) error {
+	fmt.Fprint(os.Stderr, "New results appear as lines are written. Ctrl-C ends the demo.\n\n")
+	group, ctx := errgroup.WithContext(ctx)
+	if d.sample != nil {
+		group.Go(func() error {
+			if err := d.sample.write(shownOnce * 50); err != nil {
+				return err
+			}
+			return d.sample.keepWriting(ctx)
+		})
+	}
+	group.Go(func() (err error) {
+		d.shipped, err = agent.Run(ctx, d.agent, d.options)
+		return err
+	})
+	group.Go(func() (err error) {
+		d.processed, err = topology.Run(ctx, d.topology, d.options)
+		return err
+	})
+	return group.Wait()
+}
+
+// head passes on the first lines that are written to it, and an ellipsis for the rest.
+type head struct {
+	to   io.Writer
+	left int
+}
+
+func (h *head) Write(p []byte) (int, error) {
+	for line := range bytes.Lines(p) {
+		if h.left < 0 {
+			break
+		}
+		if h.left--; h.left < 0 {
+			line = []byte("…\n")
+		}
+		if _, err := h.to.Write(line); err != nil {
+			return 0, err
+		}
+	}
+	return len(p), nil
+}
