@@ -199,3 +199,18 @@ func TestCommonConditionsDoNotAllocate(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkCondition(b *testing.B) {
+	e := newEvent(strings.Repeat("a line of a log ", 10), map[string]any{"client": "::1", "method": "GET", "path": "/", "status": 200})
+	for _, c := range []struct{ name, text string }{{"status", `status >= 500`}, {"body", `not (body contains "DEBUG")`}} {
+		b.Run(c.name, func(b *testing.B) {
+			ev := mustCompile(b, c.text).NewEvaluator()
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, err := ev.Bool(e); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

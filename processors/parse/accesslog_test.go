@@ -107,10 +107,10 @@ func FuzzAccessLog(f *testing.F) {
 }
 
 func BenchmarkCombined(b *testing.B) {
-	b.Run("busy", func(b *testing.B) {
+	b.Run("100 lines a second", func(b *testing.B) {
 		processortest.Benchmark(b, open(b, `format: combined`), processortest.AccessLog(1000, 10*time.Millisecond))
 	})
-	b.Run("a new time on every line", func(b *testing.B) {
+	b.Run("1 line a second", func(b *testing.B) {
 		processortest.Benchmark(b, open(b, `format: combined`), processortest.AccessLog(1000, time.Second))
 	})
 }

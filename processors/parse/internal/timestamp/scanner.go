@@ -8,6 +8,7 @@ type scanner struct {
 	text []byte
 	at   int
 	reading
+	secondsAt, secondsEnd int // where clock found them
 }
 
 func (s *scanner) done() bool { return s.at == len(s.text) }
@@ -142,11 +143,8 @@ func (s *scanner) clock() bool {
 	if !s.number(&s.hour, 1, 2) || !s.skip(':') || !s.number(&s.minute, 2, 2) {
 		return false
 	}
-	if s.skip(':') {
-		if !s.number(&s.second, 2, 2) {
-			return false
-		}
-		s.fraction()
+	if s.skip(':') && !s.seconds() {
+		return false
 	}
 	end := s.at
 	s.spaces()
@@ -154,6 +152,16 @@ func (s *scanner) clock() bool {
 		return s.twelveHours(pm)
 	}
 	s.at = end
+	return true
+}
+
+func (s *scanner) seconds() bool {
+	s.secondsAt = s.at
+	if !s.number(&s.second, 2, 2) {
+		return false
+	}
+	s.fraction()
+	s.secondsEnd = s.at
 	return true
 }
 

@@ -87,9 +87,7 @@ func (f *Format) read(s *scanner) bool {
 type Parser struct {
 	formats []Format
 	zone    *time.Location
-	// Neighbouring lines of a busy log have the same time.
-	lastText []byte
-	last     time.Time
+	recent  recent
 }
 
 // NewParser returns a parser that tries the formats in order, or detects the layout if there are none.
@@ -103,8 +101,8 @@ func NewParser(formats []Format, zone *time.Location) *Parser {
 
 // Parse reads a time that is event.InRange. A time without a year is placed by when e was read.
 func (p *Parser) Parse(text []byte, e event.Event) (time.Time, error) {
-	if len(text) > 0 && bytes.Equal(text, p.lastText) {
-		return p.last, nil
+	if t, ok := p.recent.recall(text); ok {
+		return t, nil
 	}
 	var refused error
 	for i := range p.formats {
@@ -114,8 +112,10 @@ func (p *Parser) Parse(text []byte, e event.Event) (time.Time, error) {
 		}
 		t, err := s.resolve(p.zone, e)
 		if err == nil {
-			if s.hasYear || s.isEpoch {
-				p.lastText, p.last = append(p.lastText[:0], text...), t
+			// Only the first format is sure to be the one for a similar text, and a leap second
+			// belongs to the next minute.
+			if i == 0 && s.second < 60 {
+				p.recent.remember(&s, t)
 			}
 			return t, nil
 		}

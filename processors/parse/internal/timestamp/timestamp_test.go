@@ -156,6 +156,21 @@ func TestWhatGoAndStrftimeWriteIsReadBack(t *testing.T) {
 	})
 }
 
+func TestTheResultDoesNotDependOnEarlierTexts(t *testing.T) {
+	texts := rapid.StringMatching(`2026-10-25 0[12]:59:(00|07|59|60|61|7)([.,]5|\.|)(Z| CEST| CET|\+01:00| PM|)`)
+	zone := newParser(t, "auto", "Europe/Berlin").zone
+	rapid.Check(t, func(t *rapid.T) {
+		used := NewParser(nil, zone)
+		for _, text := range rapid.SliceOfN(texts, 50, 50).Draw(t, "texts") {
+			got, gotErr := used.Parse([]byte(text), readInJune())
+			want, wantErr := NewParser(nil, zone).Parse([]byte(text), readInJune())
+			if !got.Equal(want) || (gotErr == nil) != (wantErr == nil) {
+				t.Fatalf("%s: got %v, %v; want %v, %v", text, got, gotErr, want, wantErr)
+			}
+		}
+	})
+}
+
 func TestReadingAllocatesNothing(t *testing.T) {
 	p, e := newParser(t, "auto", "UTC"), readInJune()
 	var texts [][]byte
