@@ -1,6 +1,7 @@
 package expression
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -127,7 +128,39 @@ func (r *resolver) directRelation(n *ast.BinaryNode) test {
 	if right == nil {
 		return nil
 	}
-	return func(_ *Evaluator, e event.Event) (bool, error) { return holds(left(e), right(e)) }
+	general := func(_ *Evaluator, e event.Event) (bool, error) { return holds(left(e), right(e)) }
+	value, _ := constant(n.Right)
+	switch value := value.(type) {
+	case int:
+		if outcomes, ok := comparisons(n.Operator); ok {
+			return againstInt(left, int64(value), outcomes, general)
+		}
+	case string:
+		if holds := stringTest(n.Operator); holds != nil {
+			return againstString(left, []byte(value), holds, general)
+		}
+	}
+	return general
+}
+
+// againstInt and againstString spare the commonest tests the copying of values from call to call,
+// which costs more than the test. A field of another kind takes the general way.
+func againstInt(left operand, right int64, outcomes [3]bool, general test) test {
+	return func(ev *Evaluator, e event.Event) (bool, error) {
+		if v := left(e); v.Kind() == event.KindInt {
+			return outcomes[1+cmp.Compare(v.Int(), right)], nil
+		}
+		return general(ev, e)
+	}
+}
+
+func againstString(left operand, right []byte, holds func(a, b []byte) bool, general test) test {
+	return func(ev *Evaluator, e event.Event) (bool, error) {
+		if text := left(e).Bytes(); text != nil {
+			return holds(text, right), nil
+		}
+		return general(ev, e)
+	}
 }
 
 // constantSet returns a test for membership of 500..599 or of a list of strings, and else nil.

@@ -26,6 +26,23 @@ func isRelation(op string) bool {
 	return slices.Contains([]string{"==", "!=", "<", "<=", ">", ">=", "in", "contains", "startsWith", "endsWith", "matches"}, op)
 }
 
+// comparisons returns an operator's outcomes when its left side is less, equal and greater.
+func comparisons(op string) (outcomes [3]bool, ok bool) {
+	outcomes, ok = map[string][3]bool{
+		"<": {true, false, false}, "<=": {true, true, false}, "==": {false, true, false},
+		">": {false, false, true}, ">=": {false, true, true}, "!=": {true, false, true},
+	}[op]
+	return outcomes, ok
+}
+
+// stringTest returns what an operator does with two strings, or nil if that is not a plain search.
+func stringTest(op string) func(a, b []byte) bool {
+	return map[string]func(a, b []byte) bool{
+		"contains": bytes.Contains, "startsWith": bytes.HasPrefix, "endsWith": bytes.HasSuffix,
+		"==": bytes.Equal, "!=": func(a, b []byte) bool { return !bytes.Equal(a, b) },
+	}[op]
+}
+
 // A relation is the meaning of an operator such as < or contains, for the closures and for the
 // virtual machine alike.
 type relation func(a, b event.Value) (bool, error)
@@ -42,22 +59,13 @@ func (r *resolver) relation(n *ast.BinaryNode) relation {
 		return func(a, b event.Value) (bool, error) { return equal(a, b), nil }
 	case "!=":
 		return func(a, b event.Value) (bool, error) { return !equal(a, b), nil }
-	case "<":
-		return s.ordering(-1, -1)
-	case "<=":
-		return s.ordering(-1, 0)
-	case ">":
-		return s.ordering(1, 1)
-	case ">=":
-		return s.ordering(0, 1)
+	case "<", "<=", ">", ">=":
+		outcomes, _ := comparisons(n.Operator)
+		return s.ordering(outcomes)
 	case "in":
 		return s.in
-	case "contains":
-		return s.textual(bytes.Contains)
-	case "startsWith":
-		return s.textual(bytes.HasPrefix)
-	case "endsWith":
-		return s.textual(bytes.HasSuffix)
+	case "contains", "startsWith", "endsWith":
+		return s.textual(stringTest(n.Operator))
 	}
 	if text, ok := constantString(n.Right); ok {
 		pattern := regexp.MustCompile(text) // checkOperator has compiled it
@@ -73,11 +81,10 @@ type site struct {
 	names    [2]string
 }
 
-// ordering holds when the operands compare as one of low..high.
-func (s *site) ordering(low, high int) relation {
+func (s *site) ordering(outcomes [3]bool) relation {
 	return func(a, b event.Value) (bool, error) {
 		if order, ok := compare(a, b); ok {
-			return low <= order && order <= high, nil
+			return outcomes[1+order], nil
 		}
 		if a.IsNull() || b.IsNull() || isNumber(a) && isNumber(b) {
 			return false, nil
