@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -49,6 +50,7 @@ func Action(work func(cmd *cobra.Command, args []string) error) func(*cobra.Comm
 func Execute(root *cobra.Command) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	defer context.AfterFunc(ctx, exitInTime)()
 	root.Version = version.Long()
 	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
 	root.SilenceErrors, root.SilenceUsage = true, true
@@ -70,6 +72,12 @@ func Execute(root *cobra.Command) int {
 		return 2
 	}
 	return 1
+}
+
+// exitInTime keeps the promise of 10 s even when the log is blocked, as it is behind a pager. Nothing is
+// lost by that: no position is ever ahead of what was delivered.
+func exitInTime() {
+	time.AfterFunc(9*time.Second, func() { os.Exit(1) })
 }
 
 // Load reads a configuration of either kind.
