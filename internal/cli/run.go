@@ -22,9 +22,20 @@ type DaemonFlags struct {
 	logLevel string
 }
 
-// Add adds the flags to a command. once says what --once does for it.
+// Add adds the flags to a command, which takes no arguments. once says what --once does for it.
 func (f *DaemonFlags) Add(cmd *cobra.Command, once string) {
 	ConfigFlag(cmd, &f.Config)
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) > 0 && f.Config == "":
+			return fmt.Errorf("the configuration goes after -c: %s -c %s", cmd.CommandPath(), args[0])
+		case len(args) > 0:
+			return fmt.Errorf("unexpected argument %q", args[0])
+		case f.Config == "":
+			return fmt.Errorf("name the configuration: %s -c FILE", cmd.CommandPath())
+		}
+		return nil
+	}
 	cmd.Flags().BoolVar(&f.once, "once", false, once)
 	cmd.Flags().DurationVar(&f.timeout, "timeout", 2*time.Minute, "with --once, fail after this long without progress; 0 waits for ever")
 	cmd.Flags().StringVar(&f.logLevel, "log-level", "info", "the least `LEVEL` to log: debug, info, warn or error")

@@ -3,6 +3,7 @@ package agentcli
 import (
 	"fmt"
 	"net"
+	"strconv"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
@@ -24,7 +25,7 @@ not for data that matters.`, broker.Partitions),
 		Args:    cobra.NoArgs,
 		RunE: cli.Action(func(cmd *cobra.Command, _ []string) error {
 			host, port, err := net.SplitHostPort(listen)
-			if err != nil {
+			if _, bad := strconv.ParseUint(port, 10, 16); err != nil || bad != nil {
 				return daemon.Misconfigured(fmt.Errorf("--listen takes host:port, like 127.0.0.1:9092, not %q", listen))
 			}
 			if host == "" {

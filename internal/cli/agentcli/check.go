@@ -1,6 +1,7 @@
 package agentcli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -22,7 +23,12 @@ func checkCommand() *cobra.Command {
 valid one it prints each sink's guarantee, and the topics and ACLs that the file needs. It does
 not touch the network.`,
 		Example: "  millrace check agent.yaml",
-		Args:    cobra.ExactArgs(1),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("name one file: millrace check FILE")
+			}
+			return nil
+		},
 		RunE: cli.Action(func(cmd *cobra.Command, args []string) error {
 			file, err := cli.Load(args[0])
 			if err != nil {

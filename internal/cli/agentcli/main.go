@@ -43,7 +43,6 @@ A whole configuration:
     out: {type: kafka, topic: logs}`,
 		Example: `  millrace agent -c agent.yaml
   millrace agent -c agent.yaml --once --timeout 30s`,
-		Args: cobra.NoArgs,
 		RunE: cli.Action(func(cmd *cobra.Command, _ []string) error {
 			file, err := cli.LoadAgent(flags.Config)
 			if err != nil {

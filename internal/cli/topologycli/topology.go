@@ -38,7 +38,6 @@ A whole topology, which prints the failed requests of an access log:
 ` + cli.ExitStatus,
 		Example: `  millrace-topology -c topology.yaml
   millrace-topology -c topology.yaml --once > errors.ndjson`,
-		Args: cobra.NoArgs,
 		RunE: cli.Action(func(cmd *cobra.Command, _ []string) error {
 			file, err := cli.Load(flags.Config)
 			if err != nil {
