@@ -6,12 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"strconv"
 	"strings"
 )
 
 const (
 	magic   = "millrace positions "
-	version = "1"
+	version = 1
 )
 
 // Source is what is stored for one source.
@@ -73,11 +74,12 @@ var errNewer = errors.New("it is from a newer Millrace")
 // decode reads a whole file. torn reports that an unfinished last record was left out.
 func decode(text []byte) (s Set, torn bool, err error) {
 	header, records, _ := bytes.Cut(text, []byte("\n"))
-	switch found, ours := strings.CutPrefix(string(header), magic); {
-	case !ours || len(records) == 0:
+	digits, ours := strings.CutPrefix(string(header), magic)
+	switch found, bad := strconv.Atoi(digits); {
+	case ours && bad == nil && found > version:
+		return nil, false, fmt.Errorf("%w, with format %d", errNewer, found)
+	case !ours || found != version || len(records) == 0:
 		return nil, false, errors.New("its beginning is damaged")
-	case found != version:
-		return nil, false, fmt.Errorf("%w, with format %.10q", errNewer, found)
 	}
 	s = Set{}
 	number, left := 1, len(records)

@@ -86,6 +86,7 @@ func Open(dir string) (*Store, error) {
 		err = fmt.Errorf("lock %s: %w", dir, err)
 	} else {
 		s.all, s.Torn, err = Read(dir)
+		s.unsaved = s.Torn
 	}
 	if err != nil {
 		return nil, errors.Join(err, lock.Close())
@@ -121,10 +122,12 @@ func (s *Store) Set(name, typ string, positions []event.Position) {
 	}
 }
 
-// Rename files a source's positions under another name.
+// Rename files a source's positions, if it has any, under another name.
 func (s *Store) Rename(from, to string) {
-	s.all[to] = s.all[from]
-	s.Forget(from)
+	if source := s.all[from]; source != nil {
+		s.Forget(from)
+		s.all[to] = source
+	}
 }
 
 // Forget drops a source's positions.
@@ -175,7 +178,7 @@ func (s *Store) append(changes Set) error {
 
 func (s *Store) rewrite() error {
 	s.closeJournal()
-	text, err := appendRecord([]byte(magic+version+"\n"), s.all)
+	text, err := appendRecord(fmt.Appendf(nil, "%s%d\n", magic, version), s.all)
 	if err != nil {
 		return err
 	}
