@@ -23,14 +23,19 @@ func adoptPositions(store *positions.Store, c *config.Agent, log *zerolog.Logger
 		log.Warn().Msg("the last save of the positions was cut short; the one before it counts, so some lines may be sent again")
 	}
 	stored := store.All()
+	hasPositions := func(name string) bool { return stored[name] != nil && len(stored[name].Positions) > 0 }
 	for _, s := range c.Sources {
-		if stored[s.RenamedFrom] != nil && stored[s.Name] == nil {
+		if hasPositions(s.RenamedFrom) && !hasPositions(s.Name) {
 			store.Rename(s.RenamedFrom, s.Name)
 			log.Info().Msgf("source %s has taken over the positions of %s", s.Name, s.RenamedFrom)
 		}
 	}
 	for _, old := range slices.Sorted(maps.Keys(stored)) {
 		if slices.ContainsFunc(c.Sources, func(s config.Source) bool { return s.Name == old }) {
+			continue
+		}
+		if !hasPositions(old) {
+			store.Forget(old)
 			continue
 		}
 		forget := "`millrace positions reset -c FILE --source " + old + "`"
@@ -41,6 +46,10 @@ func adoptPositions(store *positions.Store, c *config.Agent, log *zerolog.Logger
 			}
 		}
 		log.Warn().Msgf("there are positions of a source %s that is not configured; %s drops them", old, forget)
+	}
+	// A source that has run beside another is not that one under a new name, even if it never finds a file.
+	for _, s := range c.Sources {
+		store.Add(s.Name, s.Definition.Type)
 	}
 	return nil
 }

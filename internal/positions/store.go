@@ -109,6 +109,15 @@ func (s Set) Saved(name string) []event.Position {
 	return saved
 }
 
+// Add notes that a source exists, although it may have no positions yet.
+func (s *Store) Add(name, typ string) {
+	if s.all[name] == nil {
+		s.all.source(name, typ)
+		s.closeJournal()
+		s.unsaved = true
+	}
+}
+
 // Set notes positions for the next save.
 func (s *Store) Set(name, typ string, positions []event.Position) {
 	if len(positions) == 0 {
