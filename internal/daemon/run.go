@@ -30,6 +30,7 @@ func (d *Daemon) Run(ctx context.Context, admin *config.Admin, read func(context
 		}
 		defer closePort()
 	}
+	defer d.Monitor.SumUp()
 	reading, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer stop(nil)
 	defer context.AfterFunc(ctx, func() { stop(errStopped) })()

@@ -28,8 +28,25 @@ func note(log *zerolog.Logger, kinds map[string]*repeats, key string, err error)
 	}
 	r.latest = err
 	if r.unlogged++; now.Sub(r.logged) >= sumUpEvery {
-		log.Warn().Int("times", r.unlogged).Str("in", now.Sub(r.logged).Round(time.Second).String()).Msg(err.Error())
-		r.logged, r.unlogged = now, 0
+		r.sumUp(log)
+	}
+}
+
+func (r *repeats) sumUp(log *zerolog.Logger) {
+	if r.unlogged > 0 {
+		log.Warn().Int("times", r.unlogged).Str("in", time.Since(r.logged).Round(time.Second).String()).Msg(r.latest.Error())
+		r.logged, r.unlogged = time.Now(), 0
+	}
+}
+
+// SumUp logs the repeats of warnings that no line has counted yet. A daemon calls it at its end.
+func (m *Monitor) SumUp() {
+	for _, p := range m.allParts() {
+		p.mu.Lock()
+		for _, r := range p.warnings {
+			r.sumUp(&p.Log)
+		}
+		p.mu.Unlock()
 	}
 }
 
