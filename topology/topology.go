@@ -40,14 +40,16 @@ func Run(ctx context.Context, c *config.Topology, options Options) (Totals, erro
 	}
 
 	starts := map[string]kafka.Start{}
-	reader := consumer.New(kafka.NewClient(&c.Kafka), g, consumer.Options{
-		Group: c.Name, Topics: starts, Once: options.Once, Part: d.Monitor.Part(monitor.Group, c.Name),
-	})
 	for _, spout := range c.Spouts {
 		for _, topic := range spout.Topics {
 			starts[topic] = spout.Start
-			d.Monitor.ExportLag(spout.Name, topic, func() int64 { return reader.Lag(topic) })
 		}
+	}
+	reader := consumer.New(kafka.NewClient(&c.Kafka), g, consumer.Options{
+		Group: c.Name, Topics: starts, Once: options.Once, Part: d.Monitor.Part(monitor.Group, c.Name),
+	})
+	for topic, spout := range g.spouts {
+		d.Monitor.ExportLag(spout.part.Name, topic, func() int64 { return reader.Lag(topic) })
 	}
 	err = d.Run(ctx, c.Admin, reader.Run)
 	return d.Monitor.Totals(), err
