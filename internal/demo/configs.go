@@ -3,7 +3,7 @@ package demo
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
+	"strings"
 
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/cli"
@@ -52,7 +52,8 @@ func agentConfig(dir, brokers string, files []string) (*config.Agent, error) {
 		return nil, err
 	}
 	// The names are the user's text, so they stay out of the YAML, and mean nothing as patterns.
-	special := regexp.MustCompile(`[*?\[\]{}\\]`)
+	// A backslash goes in a class, as doublestar does not unescape one in a pattern with no wildcard.
+	literal := strings.NewReplacer(`*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`, `\`, `[\\]`)
 	settings := parsed.Agent.Sources[0].Settings.(*file.Settings)
 	settings.Paths = nil
 	for _, name := range files {
@@ -60,7 +61,7 @@ func agentConfig(dir, brokers string, files []string) (*config.Agent, error) {
 		if err != nil {
 			return nil, err
 		}
-		settings.Paths = append(settings.Paths, special.ReplaceAllString(path, `\$0`))
+		settings.Paths = append(settings.Paths, literal.Replace(path))
 	}
 	return parsed.Agent, nil
 }

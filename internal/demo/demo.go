@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -44,6 +46,10 @@ func Run(ctx context.Context, files []string, once bool) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 
+	// Behind `| head`, SIGPIPE would end the process and leave the folder behind.
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGPIPE)
+	defer stop()
+
 	d := &demo{console: cli.NewConsole()}
 	bolts, shows := sampleBolts, "parse, keep status >= 500, select"
 	if len(files) == 0 {
@@ -73,7 +79,7 @@ func Run(ctx context.Context, files []string, once bool) (err error) {
 	}
 	fmt.Fprintf(os.Stderr, "%s\n  → agent → topic logs, on the embedded broker at %s\n  → topology: %s\n\n", strings.Join(files, ", "), addr, shows)
 
-	d.options = daemon.Options{Once: once, Timeout: time.Minute, Log: d.console.Logger(zerolog.WarnLevel), Stdout: d.console.Stdout()}
+	d.options = daemon.Options{Once: once, Timeout: time.Minute, Log: d.console.Logger(zerolog.WarnLevel), Stdout: bestEffort{d.console.Stdout()}}
 	if once {
 		err = d.runOnce(ctx)
 	} else {
@@ -142,6 +148,14 @@ func (d *demo) runLive(ctx context.Context) error {
 		return err
 	})
 	return group.Wait()
+}
+
+// bestEffort hides errors, so that a sink does not retry for a reader who has gone.
+type bestEffort struct{ to io.Writer }
+
+func (b bestEffort) Write(p []byte) (int, error) {
+	_, _ = b.to.Write(p)
+	return len(p), nil
 }
 
 // head passes on the first lines that are written to it, and an ellipsis for the rest.
