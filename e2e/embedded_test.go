@@ -63,3 +63,10 @@ func (g *gate) comeBack() {
 	defer g.mu.Unlock()
 	g.away = false
 }
+
+// wasUsed reports whether any client has connected since the last outage.
+func (g *gate) wasUsed() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return len(g.conns) > 0
+}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -68,6 +69,15 @@ func wantAtLeastOnce(t *testing.T, lines []string, first, last int) {
 	}
 }
 
+// wantEachOnce checks that lines are those from first to last, in any order.
+func wantEachOnce(t *testing.T, lines []string, first, last int) {
+	t.Helper()
+	wantAtLeastOnce(t, lines, first, last)
+	if repeats := len(lines) - (last - first + 1); repeats > 0 {
+		t.Fatalf("%d lines are repeats", repeats)
+	}
+}
+
 // wantText checks that a text has each of the parts.
 func wantText(t *testing.T, text string, parts ...string) {
 	t.Helper()
@@ -75,5 +85,12 @@ func wantText(t *testing.T, text string, parts ...string) {
 		if !strings.Contains(text, part) {
 			t.Errorf("%q is not in:\n%.4000s", part, text)
 		}
+	}
+}
+
+func wantLines(t *testing.T, got []string, want ...string) {
+	t.Helper()
+	if !slices.Equal(got, want) {
+		t.Errorf("got the lines %.300q, want %.300q", got, want)
 	}
 }

@@ -43,7 +43,7 @@ func buildAndRun(m *testing.M) (err error) {
 }
 
 // patience bounds every wait. It is far more than any needs, so that a busy machine fails no test.
-const patience = 90 * time.Second
+const patience = 60 * time.Second
 
 // eventually waits until a condition holds.
 func eventually(t *testing.T, what string, holds func() bool) {

@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"bytes"
+	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -163,6 +165,22 @@ func (p *process) await(what string, holds func() bool) {
 func (p *process) awaitLog(text string) {
 	p.t.Helper()
 	p.await("the message "+text, func() bool { return strings.Contains(p.stderr.String(), text) })
+}
+
+// logged waits for a line of the log with a field, and returns its value.
+func (p *process) logged(field string) (value string) {
+	p.t.Helper()
+	p.await("a message with "+field, func() bool {
+		for _, line := range p.stderr.lines() {
+			var message map[string]any
+			if json.Unmarshal([]byte(line), &message) == nil && message[field] != nil {
+				value = fmt.Sprint(message[field])
+				return true
+			}
+		}
+		return false
+	})
+	return value
 }
 
 // awaitLines waits until at least n lines are printed.
