@@ -56,6 +56,8 @@ func (c *Client) dial(ctx, life context.Context, addr string, patience time.Dura
 		conn.Close()
 		return nil, fmt.Errorf("connect to the broker at %s: %w", addr, err)
 	}
+	// A request that waits out a broker's quota does not notice the socket: only sarama's Close wakes it.
+	context.AfterFunc(conn.ctx, conn.Close)
 	return conn, nil
 }
 
