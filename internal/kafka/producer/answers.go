@@ -77,8 +77,7 @@ func (p *Producer) record(b *batch, now time.Time) {
 		b.state, pt.ackedAt = stored, now
 		pt.reportStored()
 		if !pt.stalled {
-			pt.retries.Reset()
-			p.setTrouble(pt.topic, pt.id, nil)
+			p.recovered(pt)
 		}
 	}
 	if pt.stalled && pt.inFlight == 0 {
@@ -88,6 +87,11 @@ func (p *Producer) record(b *batch, now time.Time) {
 	if !pt.busy() {
 		delete(p.busy, pt)
 	}
+}
+
+func (p *Producer) recovered(pt *partition) {
+	pt.retries.Reset()
+	p.setTrouble(pt.topic, pt.id, nil)
 }
 
 // mend decides how to go on after a failure, once nothing is in flight. Only the oldest batch's error
@@ -106,6 +110,7 @@ func (p *Producer) mend(pt *partition, now time.Time) {
 		pt.retryAt = now.Add(pt.retries.Next())
 		poke(p.refresh)
 	} else {
+		p.recovered(pt) // the refusal is about the records, and there may be no others to come
 		pt.narrow(head, result)
 	}
 	if result == unknown {
