@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"math"
+	"math/rand/v2"
 
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/kafka/producer"
@@ -21,8 +22,7 @@ type partitioner struct {
 
 	topics map[string]*target // of the current batch
 	latest *target
-	share  int    // how many events of the batch go to one partition, when spreading
-	turn   uint32 // counts the shares
+	share  int // how many events of the batch go to one partition, when spreading
 }
 
 type target struct {
@@ -73,13 +73,17 @@ func (p *partitioner) choose(ctx context.Context, r *producer.Record, e event.Ev
 	return t.partition, nil
 }
 
-// deal moves on to the next partition that has a leader, whenever one has had its share.
+// deal starts each batch at a random partition, and moves on to the next that has a leader whenever one
+// has had its share.
 func (p *partitioner) deal(t *target) {
+	count := int32(len(t.leaders))
+	if !t.chosen {
+		t.partition, t.chosen = rand.N(count), true
+	}
 	if t.left == 0 {
 		t.left = p.share
 		for range t.leaders {
-			p.turn++
-			if t.partition = int32(p.turn % uint32(len(t.leaders))); t.leaders[t.partition] != "" {
+			if t.partition = (t.partition + 1) % count; t.leaders[t.partition] != "" {
 				break
 			}
 		}
