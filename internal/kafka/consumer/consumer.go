@@ -144,6 +144,14 @@ func (c *Consumer) advance(cl *claim, next int64) (confirm func(), owned bool) {
 	}), true
 }
 
+// retreat undoes an advance that will not be confirmed, so that no hand-over waits for it.
+func (c *Consumer) retreat(cl *claim, next int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	cl.next = next
+	poke(c.wakeMember)
+}
+
 // readToTarget reports whether, with Once, nothing is left to fetch for a claim.
 func (c *Consumer) readToTarget(cl *claim) bool {
 	return c.targets != nil && cl.located && cl.next >= c.targets[cl.partition]

@@ -141,9 +141,10 @@ func (f *fetcher) take(ctx context.Context, r read, block *sarama.FetchResponseB
 		return sarama.ErrIncompleteResponse
 	}
 	f.mu.Lock()
-	if block.Err == sarama.ErrOffsetOutOfRange {
+	switch block.Err {
+	case sarama.ErrOffsetOutOfRange:
 		r.located = false
-	} else if block.Err == sarama.ErrNoError {
+	case sarama.ErrNoError:
 		r.end = block.LastStableOffset
 	}
 	f.mu.Unlock()
@@ -170,6 +171,7 @@ func (f *fetcher) deliver(ctx context.Context, r read, batches []*sarama.RecordB
 	}
 	d := &f.decoder
 	d.begin(r.partition, f.Part)
+	from := r.from
 	flush := func(next int64) error {
 		b := d.take()
 		confirm, owned := f.advance(r.claim, next)
@@ -180,7 +182,12 @@ func (f *fetcher) deliver(ctx context.Context, r read, batches []*sarama.RecordB
 			confirm()
 			return nil
 		}
-		return f.receiver.Receive(ctx, r.topic, b, confirm)
+		err := f.receiver.Receive(ctx, r.topic, b, confirm)
+		if err != nil {
+			f.retreat(r.claim, from)
+		}
+		from = next
+		return err
 	}
 	for _, rb := range batches {
 		for _, record := range rb.Records {

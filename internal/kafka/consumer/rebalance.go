@@ -197,7 +197,7 @@ func (m *member) revoke(partitions []partition) []*claim {
 func (m *member) drained(claims []*claim) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return !slices.ContainsFunc(claims, func(cl *claim) bool { return cl.confirmed != cl.next })
+	return !slices.ContainsFunc(claims, func(cl *claim) bool { return cl.confirmed < cl.next })
 }
 
 func (m *member) release(claims []*claim) {
