@@ -98,6 +98,9 @@ func (m *member) react(err error) error {
 		if lost := m.owned(); len(lost) > 0 {
 			m.Part.Log.Warn().Str("partitions", describe(lost)).Msg("the group has dropped this member; what it had not committed is read again")
 		}
+		if errors.Is(err, sarama.ErrUnknownMemberId) {
+			m.id = "" // else the group still knows the id, and would wait for it to join
+		}
 		m.forget()
 		return nil
 	case errors.Is(err, sarama.ErrRebalanceInProgress):
@@ -109,9 +112,9 @@ func (m *member) react(err error) error {
 	return err
 }
 
-// forget gives up the membership and the claims, without a commit.
+// forget gives up the generation and the claims, without a commit.
 func (m *member) forget() {
-	m.id, m.generation, m.joined = "", unknown, false
+	m.generation, m.joined = unknown, false
 	m.strategy = sarama.NewBalanceStrategyCooperativeSticky().(cooperative)
 	m.release(m.revoke(m.owned()))
 }
