@@ -74,10 +74,12 @@ func (f *fetcher) locate(reads []read) error {
 				return err
 			}
 		}
+		// The position moves first, or Once could take an offset beyond the end for its target.
+		confirm, owned := f.advance(r.claim, next)
 		f.mu.Lock()
 		r.located, r.end = true, stable[p]
 		f.mu.Unlock()
-		if confirm, owned := f.advance(r.claim, next); owned {
+		if owned {
 			confirm()
 		}
 	}
