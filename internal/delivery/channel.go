@@ -40,6 +40,9 @@ func NewChannel(capacity int64) *Channel {
 
 func (c *Channel) put(ctx context.Context, p *parcel) error {
 	weight := min(int64(p.batch.Footprint()), c.capacity)
+	if weight > c.capacity/2 {
+		c.Flush() // events that wait for their batch to fill may hold up to half of the room
+	}
 	if err := c.room.Acquire(ctx, weight); err != nil {
 		return err
 	}
