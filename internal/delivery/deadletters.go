@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -86,15 +87,34 @@ func (d *DeadLetters) encode(by *monitor.Part, e event.Event, reason error, now 
 	for name, v := range e.Fields() {
 		l.Fields[string(name)] = v.AppendJSON(nil)
 	}
-	text, err := json.Marshal(l)
+	text, err := l.marshal()
 	if err != nil || d.MaxBytes == 0 || len(text) <= d.MaxBytes {
 		return text, err
 	}
-	// JSON spells a byte in six at most.
-	head := func(p []byte) []byte { return p[:min(len(p), d.MaxBytes/16)] }
-	l.Truncated, l.Fields, l.Key, l.KeyBase64, l.Reason = true, nil, nil, nil, string(head([]byte(l.Reason)))
-	l.Body, l.BodyBase64 = textOrBytes(head(e.Body()))
-	return json.Marshal(l)
+	keep := d.MaxBytes / 16 // JSON spells a byte in six at most
+	l.Truncated, l.Fields, l.Key, l.KeyBase64, l.Reason = true, nil, nil, nil, string(head([]byte(l.Reason), keep))
+	l.Body, l.BodyBase64 = textOrBytes(head(e.Body(), keep))
+	return l.marshal()
+}
+
+// marshal leaves &, < and > as they are, so that a search for a line finds its letter.
+func (l *letter) marshal() ([]byte, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(l)
+	return bytes.TrimSuffix(text.Bytes(), []byte("\n")), err
+}
+
+// head returns at most n bytes of p. It splits no character, which would turn a text into base64.
+func head(p []byte, n int) []byte {
+	if len(p) <= n {
+		return p
+	}
+	for least := max(n-utf8.UTFMax+1, 0); n > least && !utf8.RuneStart(p[n]); {
+		n--
+	}
+	return p[:n]
 }
 
 func textOrBytes(p []byte) (*string, []byte) {
