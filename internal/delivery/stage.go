@@ -58,10 +58,12 @@ func (s *Stage) Run(ctx context.Context, b *event.Batch) error {
 // process calls the processor until it gets through the batch.
 func (s *Stage) process(ctx context.Context, b *event.Batch) error {
 	var retries backoff.Backoff
+	counted := false
 	for first := true; ; first = false {
 		err := s.Processor.Process(ctx, b)
 		if failures := b.Failures(); err == nil && len(failures) > 0 && s.OnError == config.Retry {
-			if first {
+			if !counted {
+				counted = true
 				s.Part.Failed.Add(int64(len(failures)))
 			}
 			err = describe(b, failures[0], "it is retried (on_error: retry)")
