@@ -1,0 +1,97 @@
+package consumer
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	kt "github.com/millrace-io/millrace/internal/kafkatest"
+)
+
+func TestStartAppliesOnlyWhileTheGroupHasNoOffset(t *testing.T) {
+	first := time.Now().Add(-time.Hour).Truncate(time.Second)
+	for name, c := range map[string]struct {
+		start string
+		from  int
+	}{
+		"earliest":         {"earliest", 0},
+		"latest":           {"latest", 10},
+		"a time":           {first.Add(4 * time.Minute).Format(time.RFC3339), 4},
+		"after the newest": {first.Add(30 * time.Minute).Format(time.RFC3339), 10},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := onRealKafka(t, 1)
+			records := kt.Records(r.topic, 0, kt.Lines(0, 10))
+			for i, record := range records {
+				record.Timestamp = first.Add(time.Duration(i) * time.Minute)
+			}
+			r.Produce(r.Peer(), records...)
+			kt.SameLines(t, r.readOnce(c.start).lines(), kt.Lines(c.from, 10))
+			r.Write(r.topic, 0, kt.Lines(10, 20))
+			kt.SameLines(t, r.readOnce(c.start).lines(), kt.Lines(10, 20))
+		})
+	}
+}
+
+func TestStartNoneNeedsAnOffsetThatThePartitionHolds(t *testing.T) {
+	r := onRealKafka(t, 1)
+	fails := func(words string) {
+		t.Helper()
+		if err := r.join(&reader{start: "none"}).result(); err == nil || !strings.Contains(err.Error(), words) {
+			t.Fatalf("got %v, want %q", err, words)
+		}
+	}
+	fails("has no offset")
+	r.readOnce("earliest")
+	r.Write(r.topic, 0, kt.Lines(0, 10))
+	kt.SameLines(t, r.readOnce("none").lines(), kt.Lines(0, 10))
+	r.Write(r.topic, 0, kt.Lines(10, 20))
+	r.DeleteBefore(r.topic, 0, 15)
+	fails("offset 10 is outside")
+}
+
+func TestRetentionThatOvertakesTheReaderIsReported(t *testing.T) {
+	r := onRealKafka(t, 1)
+	r.Write(r.topic, 0, kt.Lines(0, 1))
+	m := r.join(&reader{gate: make(chan struct{})})
+	m.awaitLines(kt.Lines(0, 1))
+	r.Write(r.topic, 0, kt.Lines(1, 20))
+	r.DeleteBefore(r.topic, 0, 15)
+	close(m.gate)
+	m.awaitLines(append(kt.Lines(0, 1), kt.Lines(15, 20)...))
+	m.awaitLog("offsets 1 to 14 of partition 0")
+	r.awaitCommit(0, 20)
+}
+
+func TestATopicThatIsCreatedLaterIsReadWhole(t *testing.T) {
+	r := onRealKafka(t, 1)
+	r.topic = kt.Name()
+	m := r.join(&reader{start: "latest"})
+	m.awaitLog("does not exist: create it")
+	r.Create(r.topic, 2)
+	r.Write(r.topic, 1, kt.Lines(0, 10))
+	m.awaitLines(kt.Lines(0, 10))
+	kt.Eventually(t, "the end of the trouble", func() bool { return len(m.monitor.Troubles()) == 0 })
+}
+
+func TestAnAddedPartitionIsReadWhole(t *testing.T) {
+	r := onRealKafka(t, 1)
+	r.readOnce("latest")
+	r.Grow(r.topic, 2)
+	r.Write(r.topic, 1, kt.Lines(0, 10))
+	kt.SameLines(t, r.readOnce("latest").lines(), kt.Lines(0, 10))
+}
+
+func TestOnceLeavesWhatCameAfterItsStart(t *testing.T) {
+	r := onRealKafka(t, 1)
+	lines := []string{noise(600 << 10), "second fetch"}
+	r.Write(r.topic, 0, lines[:1])
+	r.Write(r.topic, 0, lines[1:])
+	m := r.join(&reader{once: true, gate: make(chan struct{})})
+	m.awaitLines(lines[:1])
+	r.Write(r.topic, 0, []string{"late"})
+	close(m.gate)
+	kt.Check(t, m.result())
+	kt.SameLines(t, m.lines(), lines)
+	kt.SameLines(t, r.readOnce("earliest").lines(), []string{"late"})
+}
