@@ -1,0 +1,100 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/event"
+	kt "github.com/millrace-io/millrace/internal/kafkatest"
+	"github.com/millrace-io/millrace/internal/monitor"
+)
+
+// shouter adds a ! to each line, drops d, and fails b. It can also have outages, after its edits.
+type shouter struct{ failures, outages int }
+
+func (s *shouter) Process(_ context.Context, b *event.Batch) error {
+	for i, line := range bodies(b) {
+		e := b.At(i)
+		e.SetBody([]byte(line + "!"))
+		if line == "d" {
+			e.Drop()
+		} else if line == "b" && s.failures > 0 {
+			s.failures--
+			e.Fail(errBad)
+		}
+	}
+	if s.outages--; s.outages >= 0 {
+		return errOutage
+	}
+	return nil
+}
+
+func newStage(onError config.OnError, s *shouter) (*Stage, *event.Batch, *monitor.Monitor) {
+	m := monitor.New(zerolog.Nop())
+	stage := &Stage{Policy: Policy{OnError: onError, Part: m.Part(monitor.Bolt, "shout")}, Processor: s}
+	return stage, fill(new(event.Batch), []string{"a", "b", "c", "d"}), m
+}
+
+func TestOnErrorDecidesWhatBecomesOfAFailedEvent(t *testing.T) {
+	for onError, want := range map[config.OnError]struct {
+		lines string
+		counts
+	}{
+		config.Pass:       {"a!,b shout: bad event,c!", counts{in: 4, out: 3, failed: 1, dropped: 1}},
+		config.Skip:       {"a!,c!", counts{in: 4, out: 2, failed: 1, dropped: 2}},
+		config.Retry:      {"a!,b!,c!", counts{in: 4, out: 3, failed: 1, dropped: 1}},
+		config.DeadLetter: {"a!,c!", counts{in: 4, out: 2, failed: 1, dropped: 1, deadLettered: 1}},
+	} {
+		for _, outages := range []int{0, 2} {
+			t.Run(fmt.Sprint(onError, " after ", outages, " outages"), func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					stage, b, m := newStage(onError, &shouter{failures: 5, outages: outages})
+					dead := newRig(t, 1<<20).start()
+					stage.DeadLetters = dead.deadLetters()
+					kt.Check(t, stage.Run(t.Context(), b))
+					lines := bodies(b)
+					for i := range lines {
+						lines[i] = strings.TrimSpace(lines[i] + " " + b.At(i).Get(event.Field("_error")).String())
+					}
+					kt.SameLines(t, lines, strings.Split(want.lines, ","))
+					hasCounted(t, stage.Part, want.counts)
+					kt.SameLines(t, m.Troubles(), nil)
+					if letters := dead.lines(); len(letters) != int(want.deadLettered) || len(letters) > 0 && !strings.Contains(letters[0], `"body":"b"`) {
+						t.Errorf("got the letters %q", letters)
+					}
+				})
+			})
+		}
+	}
+}
+
+func TestStopNamesTheBoltAndTheEvent(t *testing.T) {
+	stage, b, _ := newStage(config.Stop, &shouter{failures: 1})
+	const want = "bolt shout: the event at 1 in app.log has failed: bad event; stopping (on_error: stop)"
+	if err := stage.Run(t.Context(), b); err == nil || err.Error() != want {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAStageHoldsItsBatchThroughAnOutageOrUntilItsLetterIsDurable(t *testing.T) {
+	for _, s := range []*shouter{{outages: 1 << 30}, {failures: 1}} {
+		synctest.Test(t, func(t *testing.T) {
+			stage, b, _ := newStage(config.DeadLetter, s)
+			stage.DeadLetters = newRig(t, 1<<20).deadLetters() // whose sink never runs
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			if err := stage.Run(ctx, b); !errors.Is(err, context.DeadlineExceeded) {
+				t.Errorf("got %v", err)
+			}
+			hasCounted(t, stage.Part, counts{in: 4})
+		})
+	}
+}
