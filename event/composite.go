@@ -29,7 +29,7 @@ func cutItem(p []byte) (v Value, rest []byte) {
 		return v, p
 	case v.kind.hasData():
 		end := lengthSize + int(binary.LittleEndian.Uint32(p))
-		v.data = p[lengthSize:end:end]
+		v.data = view(p[lengthSize:end])
 		return v, p[end:]
 	}
 	v.num = binary.LittleEndian.Uint64(p)
@@ -46,7 +46,7 @@ func (v Value) Items() iter.Seq2[int, Value] {
 		if v.kind != KindList {
 			return
 		}
-		for i, p := 0, v.data; len(p) > 0; i++ {
+		for i, p := 0, viewBytes(v.data); len(p) > 0; i++ {
 			var item Value
 			if item, p = cutItem(p); !yield(i, item) {
 				return
@@ -62,7 +62,7 @@ func (v Value) Members() iter.Seq2[[]byte, Value] {
 		if v.kind != KindObject {
 			return
 		}
-		for p := v.data; len(p) > 0; {
+		for p := viewBytes(v.data); len(p) > 0; {
 			n, at := binary.Uvarint(p)
 			end := at + int(n)
 			key := p[at:end:end]
@@ -93,28 +93,28 @@ func (v Value) child(s step) (child Value, found bool) {
 
 // replace returns a copy of a list or an object in which the child at s is item, or is gone if item is nil.
 func (v Value) replace(s step, item *Value) Value {
-	out := Value{kind: v.kind, data: make([]byte, 0, len(v.data)+len(s.key)+16)}
+	out := make([]byte, 0, len(v.data)+len(s.key)+16)
 	for i, old := range v.Items() {
 		if i != s.index {
-			out.data = appendItem(out.data, old)
+			out = appendItem(out, old)
 		} else if item != nil {
-			out.data, item = appendItem(out.data, *item), nil
+			out, item = appendItem(out, *item), nil
 		}
 	}
 	for key, old := range v.Members() {
 		if view(key) != s.key {
-			out.data = appendItem(appendKey(out.data, key), old)
+			out = appendItem(appendKey(out, key), old)
 		} else if item != nil {
-			out.data, item = appendItem(appendKey(out.data, key), *item), nil
+			out, item = appendItem(appendKey(out, key), *item), nil
 		}
 	}
 	if item != nil {
 		if !s.isIndex {
-			out.data = appendKey(out.data, viewBytes(s.key))
+			out = appendKey(out, viewBytes(s.key))
 		}
-		out.data = appendItem(out.data, *item)
+		out = appendItem(out, *item)
 	}
-	return out
+	return Value{kind: v.kind, data: view(out)}
 }
 
 func (v Value) with(steps []step, leaf Value) (Value, error) {

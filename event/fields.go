@@ -44,7 +44,7 @@ func (b *Batch) find(s span, name string, tag uint32) *field {
 
 func (b *Batch) value(f *field) Value {
 	if f.kind.hasData() {
-		return Value{kind: f.kind, data: b.bytes(span{uint32(f.num >> 32), uint32(f.num)})}
+		return Value{kind: f.kind, data: view(b.bytes(span{uint32(f.num >> 32), uint32(f.num)}))}
 	}
 	return Value{kind: f.kind, num: f.num}
 }
@@ -53,7 +53,7 @@ func (b *Batch) pack(v Value) uint64 {
 	if !v.kind.hasData() {
 		return v.num
 	}
-	s := b.store(v.data)
+	s := b.store(viewBytes(v.data))
 	return uint64(s.at)<<32 | uint64(s.n)
 }
 

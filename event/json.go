@@ -43,7 +43,7 @@ func (v Value) AppendJSON(dst []byte) []byte {
 	case KindTime:
 		return append(v.Time().AppendFormat(append(dst, '"'), time.RFC3339Nano), '"')
 	case KindString:
-		return appendQuoted(dst, v.data)
+		return appendQuoted(dst, viewBytes(v.data))
 	case KindList:
 		return v.appendListJSON(dst)
 	case KindObject:

@@ -34,7 +34,7 @@ func (k Kind) hasData() bool { return k >= KindString && k <= KindObject }
 // Value is null, a bool, an int64, a float, a time, a string, a list or an object. The zero Value is
 // null. Strings, lists and objects refer to bytes elsewhere, and are valid as long as those are.
 type Value struct {
-	data []byte
+	data string // not a slice, so that a Value is four words and stays in registers
 	num  uint64
 	kind Kind
 }
@@ -57,10 +57,10 @@ func Float(v float64) Value { return Value{kind: KindFloat, num: math.Float64bit
 func Time(v time.Time) Value { return Value{kind: KindTime, num: uint64(nanos(v))} }
 
 // String returns a string value.
-func String(v string) Value { return Value{kind: KindString, data: viewBytes(v)} }
+func String(v string) Value { return Value{kind: KindString, data: v} }
 
 // Bytes returns a string value that refers to v. It need not be valid UTF-8.
-func Bytes(v []byte) Value { return Value{kind: KindString, data: v} }
+func Bytes(v []byte) Value { return Value{kind: KindString, data: view(v)} }
 
 // InRange reports whether an event can hold t: nanoseconds in 64 bits span the years 1678 to 2261.
 func InRange(t time.Time) bool {
@@ -117,7 +117,7 @@ func (v Value) Bytes() []byte {
 	if v.kind != KindString {
 		return nil
 	}
-	return v.data
+	return viewBytes(v.data)
 }
 
 // AppendTo appends the value as text: a string as it is, null as nothing, a time in RFC 3339, and
