@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"io"
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -108,12 +109,14 @@ func (p *process) startBlocked() func() []string {
 }
 
 func testBlocked(t *testing.T, signal syscall.Signal, logToo bool, status int) {
-	const total = 100_000 // more than any pipe holds
+	// The very first write is more than a pipe holds, so it cannot end before the signal.
+	const total, sink = 100_000, "stdout, batch: {max_events: 20000, max_wait: 1m}"
 	kafka, f := pipeline(t)
+	f.write("topology.yaml", strings.Replace(kafkaToStdout, "stdout", sink, 1))
 	f.write("app.log", numbered(1, total))
 	f.agent("--once").run(0)
 	printer := kafka.folder()
-	printer.write("agent.yaml", fileToStdout)
+	printer.write("agent.yaml", strings.Replace(fileToStdout, "stdout", sink, 1))
 	printer.write("app.log", numbered(1, total))
 
 	// At this level, the first message comes after the signal.
@@ -123,6 +126,10 @@ func testBlocked(t *testing.T, signal syscall.Signal, logToo bool, status int) {
 	}
 	agentLines, runnerLines := agent.startBlocked(), runner.startBlocked()
 	stopAll(t, signal, status, agent, runner)
+	if !logToo {
+		wantText(t, agent.stderr.String(), "the next run sends it again")
+		wantText(t, runner.stderr.String(), "the next run sends it again")
+	}
 	wantAtLeastOnce(t, append(agentLines(), printer.agent("--once").run(0).stdout.lines()...), 1, total)
 	wantAtLeastOnce(t, append(runnerLines(), f.topology("--once").run(0).stdout.lines()...), 1, total)
 }
