@@ -101,6 +101,22 @@ func (p *Producer) collect(l *link, now time.Time) (batches []*batch, due time.T
 	return batches, due
 }
 
+func (p *Producer) encode(batches []*batch) error {
+	e, ok := p.encoders.Get().(*encoder)
+	if !ok {
+		e = new(encoder)
+	}
+	defer p.encoders.Put(e)
+	for _, b := range batches {
+		if b.wire.Records == nil {
+			if err := e.encode(b); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func (p *Producer) transmit(l *link, batches []*batch) {
 	if l.conn == nil || l.conn.Aborted() {
 		l.conn.Close()
@@ -110,7 +126,11 @@ func (p *Producer) transmit(l *link, batches []*batch) {
 			return
 		}
 	}
-	// Version 8 is the first that names refused records, and the last that sarama encodes in two passes.
+	if err := p.encode(batches); err != nil {
+		p.fail(fmt.Errorf("compress records: %w", err))
+		return
+	}
+	// Version 8 is the first that names refused records.
 	req := &sarama.ProduceRequest{Version: 8, RequiredAcks: sarama.WaitForAll, Timeout: int32(replicationTimeout.Milliseconds())}
 	for _, b := range batches {
 		req.AddBatch(b.part.topic.name, b.part.id, &b.wire)

@@ -38,7 +38,7 @@ type partition struct {
 
 type batch struct {
 	part    *partition
-	wire    sarama.RecordBatch
+	wire    sarama.RecordBatch // it gets its records when it is first sent
 	records []*record
 	size    int
 	state   batchState
@@ -113,23 +113,19 @@ func (p *Producer) seal(pt *partition) *batch {
 		b.size += int(pt.pending[n].size)
 		n++
 	}
-	b.records, pt.pending = pt.pending[:n:n], pt.pending[n:]
+	b.records = slices.Clone(pt.pending[:n])
+	pt.pending = slices.Delete(pt.pending, 0, n)
 	pt.pendingBytes -= b.size
 
-	wire := make([]*sarama.Record, n)
 	first := b.records[0].unixMilli
 	latest := first
-	for i, r := range b.records {
-		r.wire.OffsetDelta = int64(i)
-		r.wire.TimestampDelta = time.Duration(r.unixMilli-first) * time.Millisecond
+	for _, r := range b.records {
 		latest = max(latest, r.unixMilli)
-		wire[i] = &r.wire
 	}
 	b.wire = sarama.RecordBatch{
-		Version: 2, PartitionLeaderEpoch: -1, Codec: p.options.Codec, CompressionLevel: sarama.CompressionLevelDefault,
+		Version: 2, PartitionLeaderEpoch: -1, Codec: p.options.Codec, LastOffsetDelta: int32(n - 1),
 		FirstTimestamp: time.UnixMilli(first), MaxTimestamp: time.UnixMilli(latest),
 		ProducerID: p.id, ProducerEpoch: pt.epoch, FirstSequence: pt.sequence,
-		Records: wire, LastOffsetDelta: int32(n - 1),
 	}
 	pt.sequence = (pt.sequence + int32(n)) & math.MaxInt32
 	pt.batches = append(pt.batches, b)

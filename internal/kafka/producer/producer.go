@@ -47,10 +47,11 @@ type Producer struct {
 	options Options
 	id      int64
 
-	ctx     context.Context
-	fail    context.CancelCauseFunc // ends the producer; the cause is what every Wait returns
-	running sync.WaitGroup
-	refresh chan struct{}
+	ctx      context.Context
+	fail     context.CancelCauseFunc // ends the producer; the cause is what every Wait returns
+	running  sync.WaitGroup
+	refresh  chan struct{}
+	encoders sync.Pool
 
 	mu     sync.Mutex
 	epoch  int16
@@ -61,6 +62,9 @@ type Producer struct {
 
 // Open gets a producer id from the cluster. ctx bounds only the call.
 func Open(ctx context.Context, client *kafka.Client, options Options) (*Producer, error) {
+	if cachedRecords(new(sarama.RecordBatch)) == nil {
+		return nil, errSaramaChanged
+	}
 	var resp *sarama.InitProducerIDResponse
 	err := client.Ask(ctx, func(conn *kafka.Conn) (err error) {
 		resp, err = conn.InitProducerID(&sarama.InitProducerIDRequest{Version: 1, ProducerID: -1, ProducerEpoch: -1})

@@ -21,7 +21,7 @@ const (
 	recordOverhead = 12
 )
 
-// Record is one record for Shipment.Add. A nil Key is no key.
+// Record is one record for Shipment.Add. A nil Key is no key; a nil Value is an empty one.
 type Record struct {
 	Topic      string
 	Partition  int32
@@ -38,9 +38,8 @@ type Shipment struct {
 	pool    *Shipments
 	records []record
 	routes  []route
-	headers []sarama.RecordHeader
-	refs    []*sarama.RecordHeader
-	latest  []*sarama.RecordHeader // the previous record's headers, which the next usually shares
+	headers []byte // encoded
+	latest  []byte // the previous record's headers, which the next usually shares
 
 	// From Send until done is closed, these belong to Producer.mu.
 	left     int
@@ -49,11 +48,12 @@ type Shipment struct {
 }
 
 type record struct {
-	wire      sarama.Record
-	shipment  *Shipment
-	unixMilli int64
-	index     int32 // of its event
-	size      int32
+	key, value []byte
+	headers    []byte // encoded
+	shipment   *Shipment
+	unixMilli  int64
+	index      int32 // of its event
+	size       int32
 }
 
 // A route is where the records from the previous route's end up to this one's go.
@@ -74,13 +74,10 @@ func (ss *Shipments) Get() *Shipment {
 	return &Shipment{pool: ss}
 }
 
-// Add adds the record for the event with this index. It keeps the bytes that r refers to, but not r
-// or its slice of headers.
+// Add adds the record for the event with this index. It keeps the bytes of r's key and value.
 func (s *Shipment) Add(index int, r *Record) {
-	size := recordOverhead + len(r.Key) + len(r.Value)
-	for i := range r.Headers {
-		size += 2 + len(r.Headers[i].Key) + len(r.Headers[i].Value)
-	}
+	headers := s.keepHeaders(r.Headers)
+	size := recordOverhead + len(r.Key) + len(r.Value) + len(headers) - 1
 	if size > maxRecordBytes {
 		s.Reject(index, fmt.Errorf("the record has %d bytes, and the limit is %s", size, component.Size(maxRecordBytes)))
 		return
@@ -92,10 +89,7 @@ func (s *Shipment) Add(index int, r *Record) {
 
 	s.records = slices.Grow(s.records, 1)[:len(s.records)+1]
 	rec := &s.records[len(s.records)-1]
-	rec.wire.Key, rec.wire.Value, rec.wire.Headers = r.Key, r.Value, s.keepHeaders(r.Headers)
-	if r.Value == nil {
-		rec.wire.Value = []byte{} // nil would be a tombstone
-	}
+	rec.key, rec.value, rec.headers = r.Key, r.Value, headers
 	rec.shipment, rec.unixMilli, rec.index, rec.size = s, r.UnixMilli, int32(index), int32(size)
 
 	if n := len(s.routes); n == 0 || s.routes[n-1].partition != r.Partition || s.routes[n-1].topic != r.Topic {
@@ -104,17 +98,12 @@ func (s *Shipment) Add(index int, r *Record) {
 	s.routes[len(s.routes)-1].end = len(s.records)
 }
 
-func (s *Shipment) keepHeaders(headers []sarama.RecordHeader) []*sarama.RecordHeader {
-	same := slices.EqualFunc(s.latest, headers, func(a *sarama.RecordHeader, b sarama.RecordHeader) bool {
-		return bytes.Equal(a.Value, b.Value) && bytes.Equal(a.Key, b.Key)
-	})
-	if !same {
-		at := len(s.refs)
-		for _, h := range headers {
-			s.headers = append(s.headers, h)
-			s.refs = append(s.refs, &s.headers[len(s.headers)-1])
-		}
-		s.latest = s.refs[at:]
+func (s *Shipment) keepHeaders(headers []sarama.RecordHeader) []byte {
+	grown := appendHeaders(s.headers, headers)
+	if added := grown[len(s.headers):]; !bytes.Equal(added, s.latest) {
+		s.headers, s.latest = grown, added
+	} else if cap(grown) != cap(s.headers) {
+		s.headers = grown[:len(s.headers)]
 	}
 	return s.latest
 }
@@ -136,7 +125,7 @@ func (s *Shipment) finish() error {
 	rejected := s.rejected
 	*s = Shipment{
 		pool: s.pool, Scratch: s.Scratch[:0], records: s.records[:0], routes: s.routes[:0],
-		headers: s.headers[:0], refs: s.refs[:0],
+		headers: s.headers[:0],
 	}
 	s.pool.pool.Put(s)
 	if len(rejected) == 0 {
