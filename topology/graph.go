@@ -83,13 +83,9 @@ func (g *graph) Receive(ctx context.Context, topic string, b *event.Batch, confi
 }
 
 // emit takes a batch over. Bolts edit in place, so each branch but the last gets a copy; the sinks,
-// which only read, are one branch together.
+// which only read, are one branch together. An empty batch travels too, so that the sinks' channels
+// bound how many wait to be confirmed.
 func (g *graph) emit(ctx context.Context, to *outputs, b *event.Batch, confirm func()) error {
-	if b.Len() == 0 {
-		g.Pool.Put(b)
-		confirm()
-		return nil
-	}
 	branches := len(to.bolts) + min(len(to.sinks), 1)
 	confirm = delivery.Countdown(branches, confirm)
 	for i, next := range to.bolts {
