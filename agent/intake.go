@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -32,6 +33,8 @@ type intake struct {
 	turn   *semaphore.Weighted // one Send at a time, for the stages and the order
 	stages []*delivery.Stage
 	order  inorder.Queue
+
+	unconfirmed atomic.Int64 // batches
 }
 
 func newIntake(ctx context.Context, d *daemon.Daemon, c config.Source, store *positions.Store, channels map[string]*delivery.Channel) (*intake, error) {
@@ -85,6 +88,7 @@ func (in *intake) run(ctx context.Context) error {
 func (in *intake) Saved() []event.Position { return in.saved }
 func (in *intake) NewBatch() *event.Batch  { return in.pool.Get() }
 func (in *intake) SetBehind(bytes int64)   { in.part.Behind.Store(bytes) }
+func (in *intake) SetPinned(bytes int64)   { in.part.Pinned.Store(bytes) }
 
 func (in *intake) Send(ctx context.Context, b *event.Batch, confirmed func()) error {
 	if err := in.turn.Acquire(ctx, 1); err != nil {
@@ -94,7 +98,9 @@ func (in *intake) Send(ctx context.Context, b *event.Batch, confirmed func()) er
 
 	// The batch takes its place first: if it gets no further, no later position passes it.
 	reached := slices.Clone(b.Positions())
+	in.unconfirmed.Add(1)
 	confirm := in.order.Begin(func() {
+		in.unconfirmed.Add(-1)
 		in.store.Set(in.part.Name, in.typ, reached)
 		if confirmed != nil {
 			confirmed()
@@ -109,6 +115,13 @@ func (in *intake) Send(ctx context.Context, b *event.Batch, confirmed func()) er
 		if err := stage.Run(ctx, b); err != nil {
 			return err
 		}
+	}
+	// Positions alone need not wait for a sink that is away. Behind other batches they go through the
+	// channels, which bound how many pile up.
+	if b.Len() == 0 && in.unconfirmed.Load() == 1 {
+		in.pool.Put(b)
+		confirm()
+		return nil
 	}
 	in.part.Out.AddBatch(b)
 	return in.pool.Dispatch(ctx, b, in.channels, confirm)

@@ -33,6 +33,8 @@ type Intake interface {
 	Send(ctx context.Context, b *event.Batch, confirmed func()) error
 	// SetBehind reports how many bytes the source knows of that it has not read yet.
 	SetBehind(bytes int64)
+	// SetPinned reports how many bytes of deleted files the source keeps on disk by holding them open.
+	SetPinned(bytes int64)
 }
 
 // A Processor edits events in place, on a source or as a bolt.
@@ -62,7 +64,8 @@ type Sink interface {
 type Wait func(ctx context.Context) error
 
 // Rejected is the error of a sink that has delivered a batch except for these events, which it can
-// never deliver. The sink's on_error says what becomes of them.
+// never deliver. The sink's on_error says what becomes of them. It must not be joined with an error
+// that leaves other events undelivered.
 type Rejected []event.Failure
 
 func (r Rejected) Error() string {

@@ -1,5 +1,7 @@
 package component
 
+import "github.com/millrace-io/millrace/event"
+
 // AnyField stands in a FieldUse for fields whose names are not known beforehand, or for all of them.
 const AnyField = "*"
 
@@ -26,4 +28,19 @@ type Description struct {
 // Describer may be implemented by the settings of a sink.
 type Describer interface {
 	Describe() Description
+}
+
+// Progress is one position of a source, as `millrace positions` shows it.
+type Progress struct {
+	Key string
+	// Name says what is read, such as a file's path.
+	Name string
+	// Offset is how many bytes have been delivered, and Remaining how many follow.
+	Offset, Remaining int64
+	Note              string
+}
+
+// PositionLister may be implemented by the settings of a source.
+type PositionLister interface {
+	ListPositions(saved []event.Position) ([]Progress, error)
 }

@@ -31,6 +31,8 @@ func (m *Monitor) export(p *Part) {
 	if p.Kind == Source {
 		m.gauge("millrace_source_behind_bytes", "Bytes that the source knows of and has not read.",
 			prometheus.Labels{"component": p.Name}, p.Behind.Load)
+		m.gauge("millrace_source_pinned_bytes", "Bytes of deleted files that stay on disk until the source has finished them.",
+			prometheus.Labels{"component": p.Name}, p.Pinned.Load)
 	}
 }
 

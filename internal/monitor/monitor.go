@@ -70,8 +70,8 @@ type Part struct {
 	In, Out, Dropped, DeadLettered Flow
 	// Failed counts the events that on_error was applied to.
 	Failed atomic.Int64
-	// Behind is how many bytes a source has yet to read.
-	Behind atomic.Int64
+	// Behind is how many bytes a source has yet to read, and Pinned how many it holds in deleted files.
+	Behind, Pinned atomic.Int64
 
 	monitor *Monitor
 	started atomic.Bool

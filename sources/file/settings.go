@@ -1,0 +1,80 @@
+package file
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/sources/file/internal/lines"
+)
+
+// Format says how a file's bytes become events.
+type Format = lines.Settings
+
+// Multiline says which lines make one event.
+type Multiline = lines.Multiline
+
+// Settings configure the source.
+type Settings struct {
+	Paths       []string      `yaml:"paths" required:"true" path:"glob" help:"The files to read, as patterns with *, ?, [a-z], {a,b}, and ** for any depth of folders. Their rotated files are found without being named."`
+	Exclude     []string      `yaml:"exclude" help:"Patterns of files to leave alone. One with a slash is for the end of the path, or for all of it if it starts with one; any other is for the name."`
+	Start       string        `yaml:"start" default:"earliest" enum:"earliest,latest" help:"latest skips what the files hold at the very first run."`
+	IgnoreOlder time.Duration `yaml:"ignore_older" min:"0s" help:"Skip what a file holds if it has been unchanged for this long when it is first seen. What is written to it later is read."`
+	Spool       *Spool        `yaml:"spool" help:"Take the files as finished ones, and put each away once it is delivered."`
+	Format      `yaml:",inline"`
+}
+
+// Spool says what becomes of a file that has been delivered.
+type Spool struct {
+	Then   string        `yaml:"then" required:"true" enum:"rename,delete" help:"rename adds .done to the file's name; such files are never read."`
+	Settle time.Duration `yaml:"settle" default:"5s" min:"0s" help:"How long a file must be unchanged to count as finished."`
+}
+
+const latest = "latest"
+
+// Definition returns the source's definition.
+func Definition() component.Definition {
+	return component.DefineSource("file", "Reads log files as they grow, through rotations and restarts.", open)
+}
+
+// Validate checks the patterns, and that no file is put away unread.
+func (s *Settings) Validate() error {
+	var problems []error
+	for _, pattern := range s.Paths {
+		if slices.ContainsFunc(strings.Split(pattern, "/"), func(part string) bool { return !doublestar.ValidatePattern(part) }) {
+			problems = append(problems, component.Invalid("paths", "%q is not a pattern: close each [ and { before the next slash, or write \\[ and \\{", pattern))
+		}
+	}
+	for _, pattern := range s.Exclude {
+		if !doublestar.ValidatePattern(pattern) {
+			problems = append(problems, component.Invalid("exclude", "%q is not a pattern: close each [ and {, or write \\[ and \\{", pattern))
+		}
+	}
+	if s.Spool != nil && (s.Start == latest || s.IgnoreOlder > 0) {
+		problems = append(problems, component.Invalid("spool", "it cannot go with start: latest or ignore_older, as files would be put away unread"))
+	}
+	return errors.Join(problems...)
+}
+
+// names reports whether the settings ask for the file at path.
+func (s *Settings) names(path string) bool {
+	return !s.excludes(path) && slices.ContainsFunc(s.Paths, func(pattern string) bool {
+		return doublestar.MatchUnvalidated(pattern, path)
+	})
+}
+
+func (s *Settings) excludes(path string) bool {
+	if s.Spool != nil && strings.HasSuffix(path, doneSuffix) {
+		return true
+	}
+	return slices.ContainsFunc(s.Exclude, func(pattern string) bool {
+		if !strings.HasPrefix(pattern, "/") {
+			pattern = "/**/" + strings.TrimPrefix(pattern, "./")
+		}
+		return doublestar.MatchUnvalidated(pattern, path)
+	})
+}

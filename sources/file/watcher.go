@@ -1,0 +1,168 @@
+package file
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+	"github.com/rs/zerolog"
+)
+
+const (
+	// gather is how long the watcher collects events before it passes them on.
+	gather = time.Millisecond
+	// rest is how long it then takes no events. The kernel joins the repeats meanwhile, so a busy file
+	// costs a hundred wake-ups a second, not one for each line.
+	rest = 10 * time.Millisecond
+)
+
+// hints is what the kernel has said since the last look.
+type hints struct {
+	written map[string]bool
+	scan    bool // names have changed, or events were lost
+}
+
+// watcher tells the source to look sooner than its next scan. Without it, the source only polls.
+type watcher struct {
+	ready   chan struct{}
+	log     *zerolog.Logger
+	notify  *fsnotify.Watcher // nil when it only polls
+	done    chan struct{}
+	watched map[string]bool
+	warned  bool
+
+	mu    sync.Mutex
+	hints hints
+	moved []string // folders among these have lost their watches
+}
+
+func newWatcher(log *zerolog.Logger, enabled bool) *watcher {
+	w := &watcher{ready: make(chan struct{}, 1), log: log, watched: map[string]bool{}, done: make(chan struct{})}
+	if !enabled {
+		return w
+	}
+	var err error
+	if w.notify, err = fsnotify.NewWatcher(); err != nil {
+		w.warn(err, "fs.inotify.max_user_instances")
+		return w
+	}
+	go w.run()
+	return w
+}
+
+func (w *watcher) warn(err error, limit string) {
+	if !w.warned {
+		w.warned = true
+		w.log.Warn().Err(err).Msgf("changes cannot be watched, so they are found by scanning, a little later; raising the sysctl %s may help", limit)
+	}
+}
+
+// watch watches these folders, and no others.
+func (w *watcher) watch(folders map[string]bool) {
+	if w.notify == nil {
+		return
+	}
+	w.mu.Lock()
+	for _, path := range w.moved {
+		delete(w.watched, path)
+	}
+	w.moved = nil
+	w.mu.Unlock()
+	for dir := range w.watched {
+		if !folders[dir] {
+			_ = w.notify.Remove(dir) // the folder may be gone, and its watch with it
+			delete(w.watched, dir)
+		}
+	}
+	for dir := range folders {
+		if w.watched[dir] {
+			continue
+		}
+		if err := w.notify.Add(dir); err == nil {
+			w.watched[dir] = true
+			w.post(hints{scan: true}, nil) // for what happened between the listing and the watch
+		} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+			w.warn(err, "fs.inotify.max_user_watches")
+		}
+	}
+}
+
+func (w *watcher) run() {
+	defer close(w.done)
+	timer := time.NewTimer(gather)
+	timer.Stop()
+	var news hints
+	var moved []string
+	for {
+		select {
+		case e, open := <-w.notify.Events:
+			if !open {
+				return
+			}
+			first := !news.scan && len(news.written) == 0
+			if e.Has(fsnotify.Remove) || e.Has(fsnotify.Rename) {
+				moved = append(moved, e.Name)
+			}
+			if e.Op != fsnotify.Write {
+				news.scan = true
+			} else if !news.written[e.Name] {
+				if news.written == nil {
+					news.written = map[string]bool{}
+				}
+				news.written[e.Name] = true
+			}
+			if first {
+				timer.Reset(gather)
+			}
+		case _, open := <-w.notify.Errors:
+			if !open {
+				return
+			}
+			w.post(hints{scan: true}, nil)
+		case <-timer.C:
+			w.post(news, moved)
+			if len(news.written)+len(moved) < 32 { // else the kernel's queue is better emptied
+				time.Sleep(rest)
+			}
+			news, moved = hints{}, nil
+		}
+	}
+}
+
+func (w *watcher) post(news hints, moved []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.hints.written == nil {
+		w.hints.written = news.written
+	} else {
+		maps.Copy(w.hints.written, news.written)
+	}
+	w.hints.scan = w.hints.scan || news.scan
+	w.moved = append(w.moved, moved...)
+	poke(w.ready)
+}
+
+func (w *watcher) take() hints {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	taken := w.hints
+	w.hints = hints{}
+	return taken
+}
+
+func (w *watcher) close() {
+	if w.notify != nil {
+		_ = w.notify.Close() // nothing is left to do about a watch that will not close
+		<-w.done
+	}
+}
+
+func poke(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
