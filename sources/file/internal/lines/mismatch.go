@@ -16,9 +16,9 @@ const (
 func (s *scan) checkCharset() error {
 	at := s.at + leadingNULs(s.p[s.at:])
 	text, c := s.p[at:], s.codec
-	order := guessUTF16(text[:min(len(text), byteOrderSample)], s.offset+int64(at))
-	switch {
-	case c.wide() && s.st.BOM != "":
+	head, odd := text[:min(len(text), byteOrderSample)], int((s.offset+int64(at))%2)
+	switch order := guessUTF16(head, odd); {
+	case c.wide() && (s.st.BOM != "" || indexAligned(head[min(odd, len(head)):], c.lf) >= 0):
 		return nil
 	case order != "" && (c == nil || c.name != order):
 		return fmt.Errorf("the text looks like UTF-16 without a byte order mark: set charset: %s", order)
@@ -47,15 +47,16 @@ func looksLikeUTF8(c *codec) error {
 	return fmt.Errorf("the text looks like UTF-8, and is garbled when read as %s: remove charset, or set it to utf-8", c.name)
 }
 
-// guessUTF16 recognizes mostly Latin text in UTF-16, where every second byte is NUL.
-func guessUTF16(sample []byte, offset int64) Charset {
+// guessUTF16 recognizes mostly Latin text in UTF-16, where every second byte is NUL. odd is 1 if the
+// sample starts at an odd offset.
+func guessUTF16(sample []byte, odd int) Charset {
 	if len(sample) < 8 || bytes.IndexByte(sample, 0) < 0 {
 		return ""
 	}
 	var nuls [2]int
 	for i, c := range sample {
 		if c == 0 {
-			nuls[(offset+int64(i))&1]++
+			nuls[(odd+i)%2]++
 		}
 	}
 	switch often := len(sample)/4 + 1; {
