@@ -58,7 +58,7 @@ func TestAgentIsReadWithItsDefaults(t *testing.T) {
 		{app.Channels, []string{"buffer", "copy"}},
 		{[]string{app.Processors[0].Name, app.Processors[1].Name}, []string{"app.1.edit", "app.2.opaque"}},
 		{[]config.OnError{app.Processors[0].OnError, app.Processors[1].OnError}, []config.OnError{config.Pass, config.Stop}},
-		{a.Channels, []config.Channel{{"buffer", "memory", 1 << 20}, {"copy", "memory", 8 << 20}}},
+		{a.Channels, []config.Channel{{"buffer", "memory", 1 << 20}, {"copy", "memory", 4 << 20}}},
 		{[]config.OnError{out.OnError, other.OnError}, []config.OnError{config.DeadLetter, config.Skip}},
 		{[]config.Batch{out.Batch, other.Batch}, []config.Batch{{10, 1024, 50 * time.Millisecond}, {}}},
 		{out.Settings.(*kafkaSettings).Kafka.Brokers, []kafka.Address{"127.0.0.1:9092"}},

@@ -97,7 +97,7 @@ func TestMetricsCountEventsAndBytesAndFollowTheConventions(t *testing.T) {
 		`millrace_dropped_bytes_total{component="app.1.filter",kind="processor"}`:  7 * 5,
 		`millrace_events_out_total{component="out",kind="sink"}`:                   12,
 		`millrace_out_bytes_total{component="out",kind="sink"}`:                    10*7 + 2*3,
-		`millrace_channel_capacity_bytes{channel="out"}`:                           8 << 20,
+		`millrace_channel_capacity_bytes{channel="out"}`:                           4 << 20,
 	})
 	runner.awaitMetrics(map[string]int{
 		`millrace_events_in_total{component="logs",kind="spout"}`:            12,

@@ -34,7 +34,7 @@ type Processor struct {
 // Channel is a buffer between sources and one sink.
 type Channel struct {
 	Type    string         `yaml:"type" enum:"memory" default:"memory" help:"Where the events are held."`
-	MaxSize component.Size `yaml:"max_size" default:"8MiB" min:"64KiB" help:"How much it holds before its sources have to wait."`
+	MaxSize component.Size `yaml:"max_size" default:"4MiB" min:"64KiB" help:"How much it holds before its sources have to wait."`
 }
 
 // AgentSink is what every sink of an agent has.
