@@ -19,7 +19,8 @@ const askTimeout = 10 * time.Second
 // Client knows a cluster's brokers. It keeps no connection, so it needs no closing. Its methods may be
 // called from any goroutine.
 type Client struct {
-	seeds []string
+	seeds    []string
+	security security
 
 	mu      sync.Mutex
 	learned []string // from the latest metadata
@@ -27,7 +28,9 @@ type Client struct {
 }
 
 // NewClient returns a client without touching the network.
-func NewClient(s *Settings) *Client { return &Client{seeds: s.seeds()} }
+func NewClient(s *Settings) *Client {
+	return &Client{seeds: s.seeds(), security: security{settings: s}}
+}
 
 // Ask calls ask with one broker after another until it succeeds, and else returns the first error.
 func (c *Client) Ask(ctx context.Context, ask func(*Conn) error) error {
