@@ -1,15 +1,11 @@
 package file
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
-	"strconv"
 	"time"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/millrace-io/millrace/event"
 )
@@ -114,42 +110,6 @@ func (s *source) detach(g *generation) {
 	if g.present() {
 		g.missing, s.wentMissing, s.scanWanted = true, true, true
 	}
-}
-
-// placeNewcomers appends the new generations to their logs, oldest first.
-func (s *source) placeNewcomers() {
-	slices.SortFunc(s.newcomers, func(a, b *generation) int {
-		if a.Live == b.Live && a.live() != b.live() {
-			return cmp.Compare(rank(a.live()), rank(b.live()))
-		}
-		return cmp.Or(cmp.Compare(a.Modified, b.Modified), compareNames(string(a.Path), string(b.Path)))
-	})
-	for _, g := range s.newcomers {
-		lg := s.logNamed(logOf(string(g.Live)))
-		if n := len(lg.generations); n > 0 {
-			g.Sequence = lg.generations[n-1].Sequence + 1
-		}
-		// The id is made of what a replay would find again, and what no other generation has.
-		g.id = strconv.FormatUint(xxhash.Sum64(fmt.Appendf(nil, "%s %d %d %d", lg.origin, g.Sequence, g.Ino, g.Born)), 16)
-		g.log, lg.generations = lg, append(lg.generations, g)
-		s.byID[g.id] = g
-		s.touch(g)
-	}
-	s.newcomers = nil
-}
-
-func rank(last bool) int {
-	if last {
-		return 1
-	}
-	return 0
-}
-
-func (s *source) logNamed(name string) *log {
-	if s.logs[name] == nil {
-		s.logs[name] = &log{name: name, origin: s.env.Host + ":" + name}
-	}
-	return s.logs[name]
 }
 
 // review does what a scan leaves to do for one generation.

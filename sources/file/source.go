@@ -12,8 +12,8 @@
 //     can be deleted.
 //
 // One goroutine owns all state. listing.go and walk.go find files; scan.go, verify.go, identify.go and
-// adopt.go work out which generation each holds; turn.go and read.go read them; internal/lines makes
-// events of the bytes.
+// adopt.go work out which generation each holds, and order.go its place; turn.go and read.go read them;
+// internal/lines makes events of the bytes.
 package file
 
 import (
