@@ -9,8 +9,11 @@ import (
 // adopt makes a new generation of a file, unless that only repeats another.
 func (s *source) adopt(st *stranger) (bool, error) {
 	if st.rotated {
-		if original, err := s.originalOf(st); original != nil || err != nil {
-			s.shadows[st.inode] = shadow{st.stamp, original}
+		original, err := s.originalOf(st)
+		if original != nil {
+			s.shadows[st.inode] = shadow{st.stamp, original, original.stamp}
+		}
+		if original != nil || err != nil {
 			return false, err
 		}
 	}
@@ -25,7 +28,7 @@ func (s *source) adopt(st *stranger) (bool, error) {
 
 // originalOf returns the present generation of the same log that a rotated file repeats, if there is one.
 func (s *source) originalOf(st *stranger) (*generation, error) {
-	if g := s.byPath[unpacked(st.path)]; g != nil && g.present() && st.content.compressed() {
+	if g := s.byPath[unpacked(st.path)]; g != nil && st.content.compressed() && s.beginsAlike(st, g) {
 		return g, nil
 	}
 	var relatives []*generation
@@ -58,13 +61,10 @@ func (s *source) originalOf(st *stranger) (*generation, error) {
 
 // repeats reports whether a generation begins with the file's text.
 func (s *source) repeats(st *stranger, g *generation) (bool, error) {
-	if !s.open(g) {
+	if !s.beginsAlike(st, g) {
 		return false, nil
 	}
 	defer g.content.rewind()
-	if opening, _ := readAt(g.content, s.scratch[:], 0); !bytes.HasPrefix(opening, st.opening) { // a failed read matches nothing
-		return false, nil
-	}
 	size, err := st.length()
 	if err != nil {
 		return false, err
@@ -72,6 +72,16 @@ func (s *source) repeats(st *stranger, g *generation) (bool, error) {
 	ours, err := bytesBefore(st.content, size)
 	theirs, _ := bytesBefore(g.content, size)
 	return bytes.Equal(ours, theirs), err
+}
+
+// beginsAlike reports whether a generation begins with the file's opening. If so, the generation is open.
+func (s *source) beginsAlike(st *stranger, g *generation) bool {
+	if !g.present() || !s.open(g) {
+		return false
+	}
+	defer g.content.rewind()
+	opening, _ := readAt(g.content, s.scratch[:], 0) // a failed read matches nothing
+	return bytes.HasPrefix(opening, st.opening)
 }
 
 // isHistory reports whether a rotated file is from before its log was first read, or is excluded.

@@ -22,7 +22,14 @@ type stranger struct {
 // truncation or a compressed file before the deletion.
 type shadow struct {
 	stamp
-	of *generation
+	of   *generation
+	then stamp // of the generation
+}
+
+// holds reports whether the file is still known to be a repeat. A live file that has changed may have
+// been truncated unnoticed, and then the copy is all there is.
+func (sh shadow) holds(e *entry) bool {
+	return sh.of != nil && sh.stamp == e.stamp && sh.of.present() && sh.of.stamp == sh.then
 }
 
 // identify works out what the unknown files hold, and reports whether that has changed anything.
@@ -30,7 +37,7 @@ func (s *source) identify(unknown []*entry) (changed bool) {
 	clear(s.awaited)
 	shadows := map[inode]shadow{}
 	unknown = slices.DeleteFunc(unknown, func(e *entry) bool {
-		if known := s.shadows[e.inode]; known.stamp == e.stamp && known.of != nil && known.of.present() {
+		if known := s.shadows[e.inode]; known.holds(e) {
 			shadows[e.inode] = known
 			return true
 		}
@@ -159,7 +166,7 @@ func (s *source) continues(st *stranger, g *generation) (bool, error) {
 // fallsShortOf reports whether a file is a copy of a generation that lacks its last lines, as they were
 // written between the copy and the truncation, and moves the generation's position back to its end if need be.
 func (s *source) fallsShortOf(st *stranger, g *generation) (bool, error) {
-	if !st.rotated || st.live != string(g.Live) || g.Gone != 0 || st.time().After(g.time().Add(stampLag)) {
+	if !st.rotated || len(st.opening) == 0 || st.live != string(g.Live) || g.Rotated || g.Gone != 0 || st.time().After(g.time().Add(stampLag)) {
 		return false, nil
 	}
 	short := len(st.opening) < g.Head.Len
