@@ -18,8 +18,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxZstdWindow is what the zstd command accepts without being told to use more memory.
-const maxZstdWindow = 128 << 20
+const (
+	// maxZstdWindow is what the zstd command accepts without being told to use more memory.
+	maxZstdWindow = 128 << 20
+	// magicSize is how many bytes tell all the formats apart.
+	magicSize = 10
+)
 
 var (
 	errReplaced = errors.New("another file has taken its place")
@@ -66,7 +70,7 @@ func (c *content) identify(want inode) error {
 		return errReplaced
 	}
 	c.born = bornAt(c.file)
-	magic, err := readAt(c.file, make([]byte, 10), 0)
+	magic, err := readAt(c.file, make([]byte, magicSize), 0)
 	switch {
 	case bytes.HasPrefix(magic, []byte("\x1f\x8b\x08")):
 		c.unpack = func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }
@@ -74,6 +78,8 @@ func (c *content) identify(want inode) error {
 		c.unpack = unpackZstd
 	case bzip2Magic.Match(magic):
 		c.unpack = func(r io.Reader) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(r)), nil }
+	case len(magic) > 0 && len(magic) < magicSize && unpacked(c.file.Name()) != c.file.Name():
+		return io.ErrUnexpectedEOF // too little of an archive to tell it from text
 	}
 	for prefix, name := range foreignMagic {
 		if bytes.HasPrefix(magic, []byte(prefix)) {
