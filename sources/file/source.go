@@ -162,10 +162,11 @@ func (s *source) load(saved []event.Position) error {
 		g.log.generations = append(g.log.generations, g)
 		g.due, g.changedAt = g.Gone == 0 && (g.unread() > 0 || s.Spool != nil), earliest(g.time(), time.Now())
 		s.byID[g.id] = g
-		if other := s.byInode[g.inode]; other == nil || other.Gone != 0 {
+		// Of two generations that were stored with one inode, the later has taken it from the earlier.
+		if earlier := s.byInode[g.inode]; earlier == nil || earlier.Gone != 0 {
 			s.byInode[g.inode] = g
 		} else if g.Gone == 0 {
-			g.missing = true
+			s.byInode[g.inode], earlier.missing = g, true
 		}
 	}
 	return nil
