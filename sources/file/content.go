@@ -27,6 +27,7 @@ const (
 
 var (
 	errReplaced = errors.New("another file has taken its place")
+	errFormat   = errors.New("its format is not supported")
 
 	bzip2Magic   = regexp.MustCompile(`^BZh[1-9]1AY&SY`)
 	foreignMagic = map[string]string{"\xfd7zXZ\x00": "xz", "\x04\x22\x4d\x18": "lz4", "PK\x03\x04": "zip"}
@@ -83,7 +84,7 @@ func (c *content) identify(want inode) error {
 	}
 	for prefix, name := range foreignMagic {
 		if bytes.HasPrefix(magic, []byte(prefix)) {
-			return fmt.Errorf("it is compressed with %s: use gzip, zstd or bzip2, or exclude it", name)
+			return fmt.Errorf("%w: it is compressed with %s; use gzip, zstd or bzip2, or exclude it", errFormat, name)
 		}
 	}
 	return err

@@ -2,6 +2,7 @@ package file
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"time"
 )
@@ -20,6 +21,8 @@ func (s *source) open(g *generation) bool {
 	if err == nil && (c.compressed() != g.Compressed || c.born != g.Born && c.born != 0 && g.Born != 0) {
 		c.close()
 		err = errReplaced
+	} else if errors.Is(err, errFormat) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errReplaced // by an archive that has got its inode
 	}
 	if err != nil {
 		s.stumble(g, err)
