@@ -50,25 +50,35 @@ func (s *source) identify(unknown []*entry) (changed bool) {
 		return false
 	}
 
+	// The originals come first, so that their copies are known for what they are.
 	slices.SortFunc(unknown, func(a, b *entry) int {
-		return cmp.Or(cmp.Compare(rank(!a.rotated), rank(!b.rotated)), cmp.Compare(a.Modified, b.Modified), compareNames(a.path, b.path))
+		return cmp.Or(cmp.Compare(rank(a.rotated), rank(b.rotated)), cmp.Compare(a.Modified, b.Modified), compareNames(a.path, b.path))
 	})
-	if s.Spool == nil {
+	live := slices.IndexFunc(unknown, func(e *entry) bool { return e.rotated })
+	if live < 0 {
+		live = len(unknown)
+	}
+	s.settle(unknown[:live], &changed)
+	s.settle(unknown[live:], &changed)
+	return changed
+}
+
+// settle gives files to the generations that have moved to them, and adopts the rest.
+func (s *source) settle(unknown []*entry, changed *bool) {
+	if s.Spool == nil && len(unknown) > 0 {
 		strays := s.strays()
 		for _, holds := range []func(*stranger, *generation) (bool, error){s.continues, s.fallsShortOf} {
 			unknown = slices.DeleteFunc(unknown, func(e *entry) bool {
-				return len(strays) > 0 && s.examine(e, &changed, func(st *stranger) (bool, error) { return s.reunite(st, strays, holds) })
+				return len(strays) > 0 && s.examine(e, changed, func(st *stranger) (bool, error) { return s.reunite(st, strays, holds) })
 			})
 		}
 	}
-	// The originals come first, so that their copies are known for what they are.
 	slices.SortStableFunc(unknown, func(a, b *entry) int {
-		return cmp.Or(cmp.Compare(rank(a.rotated), rank(b.rotated)), cmp.Compare(rank(unpacked(a.path) != a.path), rank(unpacked(b.path) != b.path)))
+		return cmp.Compare(rank(unpacked(a.path) != a.path), rank(unpacked(b.path) != b.path))
 	})
 	for _, e := range unknown {
-		s.examine(e, &changed, s.adopt)
+		s.examine(e, changed, s.adopt)
 	}
-	return changed
 }
 
 // examine opens a file for take, which reports whether it has taken the file over. It reports whether
@@ -118,7 +128,7 @@ func (s *source) strays() map[fingerprint][]*generation {
 	return strays
 }
 
-// reunite gives a file to the stray generation that it holds, if there is one: the one that has got furthest.
+// reunite gives a file to the stray generation that it holds, if there is one: the one of which most is known.
 func (s *source) reunite(st *stranger, strays map[fingerprint][]*generation, holds func(*stranger, *generation) (bool, error)) (bool, error) {
 	var candidates []*generation
 	heads := map[int]fingerprint{}
@@ -131,12 +141,20 @@ func (s *source) reunite(st *stranger, strays map[fingerprint][]*generation, hol
 		}
 	}
 	slices.SortFunc(candidates, func(a, b *generation) int {
-		return cmp.Or(cmp.Compare(rank(string(b.Live) == st.live), rank(string(a.Live) == st.live)), cmp.Compare(b.Offset, a.Offset), cmp.Compare(a.Sequence, b.Sequence))
+		return cmp.Or(cmp.Compare(rank(string(b.Live) == st.live), rank(string(a.Live) == st.live)),
+			cmp.Compare(max(b.Offset, int64(b.Head.Len)), max(a.Offset, int64(a.Head.Len))),
+			cmp.Compare(rank(a.Gone != 0), rank(b.Gone != 0)), cmp.Compare(a.Sequence, b.Sequence))
 	})
 	for _, g := range candidates {
 		// A deleted file that is held open may have more than its compressed copy, so it is read out first.
 		if g.present() && (!g.deleted || st.rotated || st.Size < g.Size) {
 			continue
+		}
+		// A generation of which only a banner is known would fit the copy of any other.
+		if st.rotated && st.Size != g.Size {
+			if original, err := s.originalOf(st); original != nil || errors.Is(err, errReplaced) {
+				return false, err
+			}
 		}
 		if found, err := holds(st, g); err != nil {
 			return false, err
