@@ -30,7 +30,7 @@ func (s *source) placeNewcomers() {
 			s.touch(lg.generations[i])
 		}
 		// The id is made of what a replay would find again, and what no other generation has.
-		g.id = strconv.FormatUint(xxhash.Sum64(fmt.Appendf(nil, "%s %d %d %d", lg.origin, g.Sequence, g.Ino, g.Born)), 16)
+		g.id = cmp.Or(g.id, strconv.FormatUint(xxhash.Sum64(fmt.Appendf(nil, "%s %d %d %d", lg.origin, g.Sequence, g.Ino, g.Born)), 16))
 		s.byID[g.id] = g
 		s.touch(g)
 	}
@@ -44,6 +44,14 @@ func (g *generation) precedes(other *generation) bool {
 		return false
 	}
 	return other.live() || g.Modified <= other.Modified && compareNames(string(g.Path), string(other.Path)) < 0
+}
+
+// displace takes a generation out of its log.
+func (s *source) displace(g *generation) {
+	lg := g.log
+	if lg.generations = slices.DeleteFunc(lg.generations, func(other *generation) bool { return other == g }); len(lg.generations) == 0 {
+		delete(s.logs, lg.name)
+	}
 }
 
 func rank(last bool) int {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"time"
 
 	"github.com/millrace-io/millrace/event"
@@ -160,10 +159,7 @@ func (s *source) forget(g *generation) {
 		delete(s.byInode, g.inode)
 	}
 	g.Gone = max(g.Gone, 1)
-	lg := g.log
-	if lg.generations = slices.DeleteFunc(lg.generations, func(other *generation) bool { return other == g }); len(lg.generations) == 0 {
-		delete(s.logs, lg.name)
-	}
+	s.displace(g)
 	s.notes = append(s.notes, event.Position{Key: g.id})
 }
 
