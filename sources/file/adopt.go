@@ -22,7 +22,7 @@ func (s *source) adopt(st *stranger) (bool, error) {
 		return false, err
 	}
 	s.attach(g, st)
-	s.newcomers = append(s.newcomers, g)
+	s.arrivals = append(s.arrivals, g)
 	return true, nil
 }
 
@@ -35,7 +35,7 @@ func (s *source) originalOf(st *stranger) (*generation, error) {
 	if lg := s.logs[logOf(st.live)]; lg != nil {
 		relatives = append(relatives, lg.generations...)
 	}
-	for _, g := range append(relatives, s.newcomers...) {
+	for _, g := range append(relatives, s.arrivals...) {
 		if string(g.Live) != st.live || !g.present() || len(st.opening) >= g.Head.Len && !g.Head.begins(st.opening) {
 			continue
 		}

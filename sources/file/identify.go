@@ -122,8 +122,10 @@ func (s *source) strays() map[fingerprint][]*generation {
 	for _, g := range s.byID {
 		consider(g)
 	}
-	for _, g := range s.newcomers {
-		consider(g)
+	for _, g := range s.arrivals {
+		if g.id == "" {
+			consider(g)
+		}
 	}
 	return strays
 }

@@ -9,49 +9,63 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-// placeNewcomers gives the new generations their places in their logs.
-func (s *source) placeNewcomers() {
-	slices.SortFunc(s.newcomers, func(a, b *generation) int {
+// placeArrivals gives the new generations their places in their logs, and checks those of the ones that have moved.
+func (s *source) placeArrivals() {
+	slices.SortFunc(s.arrivals, func(a, b *generation) int {
 		return cmp.Or(cmp.Compare(a.Modified, b.Modified), compareNames(string(a.Path), string(b.Path)))
 	})
-	for _, g := range s.newcomers {
-		lg := s.logNamed(logOf(string(g.Live)))
-		at := len(lg.generations)
-		for i, other := range slices.Backward(lg.generations) {
-			if g.precedes(other) {
-				at = i
-			} else if other.present() && !other.deleted {
+	logs := map[*log]bool{}
+	for _, g := range s.arrivals {
+		if g.log == nil {
+			g.log = s.logNamed(logOf(string(g.Live)))
+			g.log.generations = append(g.log.generations, g)
+		}
+		logs[g.log] = true
+	}
+	s.arrivals = nil
+	for lg := range logs {
+		lg.reorder()
+		for i, g := range lg.generations {
+			if i > 0 && g.Sequence <= lg.generations[i-1].Sequence {
+				g.Sequence = lg.generations[i-1].Sequence + 1
+				s.touch(g)
+			}
+			if g.id == "" {
+				// The id is made of what a replay would find again, and what no other generation has.
+				g.id = strconv.FormatUint(xxhash.Sum64(fmt.Appendf(nil, "%s %d %d %d", lg.origin, g.Sequence, g.Ino, g.Born)), 16)
+				s.byID[g.id] = g
+				s.touch(g)
+			}
+		}
+	}
+}
+
+// reorder keeps the order in which the generations were found, unless their files plainly have another.
+// That happens to one that is known only by a banner or a hole, as it fits its successors too.
+func (lg *log) reorder() {
+	for i, g := range lg.generations {
+		if !g.present() {
+			continue
+		}
+		to := i
+		for j, other := range slices.Backward(lg.generations[:i]) {
+			if other.present() && g.precedes(other) {
+				to = j
+			} else if other.present() {
 				break
 			}
 		}
-		g.log, lg.generations = lg, slices.Insert(lg.generations, at, g)
-		for i := max(at, 1); i < len(lg.generations); i++ {
-			lg.generations[i].Sequence = lg.generations[i-1].Sequence + 1
-			s.touch(lg.generations[i])
-		}
-		// The id is made of what a replay would find again, and what no other generation has.
-		g.id = cmp.Or(g.id, strconv.FormatUint(xxhash.Sum64(fmt.Appendf(nil, "%s %d %d %d", lg.origin, g.Sequence, g.Ino, g.Born)), 16))
-		s.byID[g.id] = g
-		s.touch(g)
+		copy(lg.generations[to+1:i+1], lg.generations[to:i])
+		lg.generations[to] = g
 	}
-	s.newcomers = nil
 }
 
-// precedes reports whether a new generation is older than one that has its place. A copy can be found
-// after its successor, since a truncation does not show while all that is known of a file is its banner.
+// precedes needs both time and name: a compressor may change the one, and some loggers count upwards.
 func (g *generation) precedes(other *generation) bool {
-	if !g.Rotated || g.Live != other.Live || !other.present() {
+	if g.live() || g.Live != other.Live || other.deleted {
 		return false
 	}
-	return other.live() || g.Modified <= other.Modified && compareNames(string(g.Path), string(other.Path)) < 0
-}
-
-// displace takes a generation out of its log.
-func (s *source) displace(g *generation) {
-	lg := g.log
-	if lg.generations = slices.DeleteFunc(lg.generations, func(other *generation) bool { return other == g }); len(lg.generations) == 0 {
-		delete(s.logs, lg.name)
-	}
+	return other.live() || g.Modified <= other.Modified && (g.deleted || compareNames(string(g.Path), string(other.Path)) < 0)
 }
 
 func rank(last bool) int {

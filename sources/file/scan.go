@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/millrace-io/millrace/event"
@@ -38,7 +39,7 @@ func (s *source) scan() {
 	}
 	now := time.Now()
 	s.firstRun, s.scannedAt, s.scanWanted = false, now, !stable
-	s.placeNewcomers()
+	s.placeArrivals()
 	for _, g := range s.byID {
 		s.review(g, now, stable)
 	}
@@ -159,7 +160,10 @@ func (s *source) forget(g *generation) {
 		delete(s.byInode, g.inode)
 	}
 	g.Gone = max(g.Gone, 1)
-	s.displace(g)
+	lg := g.log
+	if lg.generations = slices.DeleteFunc(lg.generations, func(other *generation) bool { return other == g }); len(lg.generations) == 0 {
+		delete(s.logs, lg.name)
+	}
 	s.notes = append(s.notes, event.Position{Key: g.id})
 }
 

@@ -67,7 +67,7 @@ type source struct {
 	scanCost    time.Duration
 	scanWanted  bool
 	wentMissing bool
-	newcomers   []*generation
+	arrivals    []*generation // found or found again by this scan
 	shadows     map[inode]shadow
 	awaited     map[string]bool // paths that hold no generation yet
 	stems       map[string]string

@@ -113,10 +113,7 @@ func (s *source) verify(g *generation) bool {
 
 // restore notes that a missing or gone generation has been found.
 func (s *source) restore(g *generation) {
-	if g.Gone != 0 { // its log has gone on without it, so its place is decided anew
-		s.displace(g)
-		s.newcomers = append(s.newcomers, g)
-	}
+	s.arrivals = append(s.arrivals, g)
 	g.missing, g.Gone, g.deleted, g.due = false, 0, false, g.unread() > 0 || s.Spool != nil
 	s.touch(g)
 }
