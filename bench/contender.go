@@ -16,9 +16,10 @@ type contender struct {
 	label   string
 	daemon  bool // it runs until it is stopped
 	offline bool // it sends nothing to Kafka
+	mayFail bool // a failure is a row of the table, not the end of the benchmark
 
 	// setUp finds, fetches or builds the program, once and before any run.
-	setUp  func(context.Context, *shipOptions) (launcher, error)
+	setUp  func(context.Context, *options) (launcher, error)
 	launch launcher
 }
 
@@ -28,26 +29,34 @@ type launcher func(job) ([]string, error)
 // A job is one run's task. Configuration templates use its fields.
 type job struct {
 	Dir     string // empty, and the contender's own
-	File    string
+	File    string // or a pattern
 	Lines   int64
 	Brokers string // comma-separated
 	Topic   string
 	Codec   string
+	Follow  bool // run as a daemon, and send lines as soon as they come
 }
 
-// baseline names the contender that the others are compared with.
-const baseline = "kcat"
+// yardstick names the shipper that the others are compared with.
+const yardstick = "kcat"
 
-var contenders = []contender{
+// shippers ship a finished file.
+var shippers = []contender{
 	{name: "floor", label: "floor: read and snappy only", setUp: setUpFloor, offline: true},
-	{name: "millrace", label: "Millrace, headers: []", setUp: setUpMillrace("headers: []")},
+	{name: "millrace", label: "Millrace, headers: []", setUp: setUpMillrace(noHeaders)},
 	{name: "millrace-host", label: "Millrace, default host header", setUp: setUpMillrace("")},
-	{name: baseline, label: "kcat -P -l", setUp: setUpKcat},
+	{name: yardstick, label: "kcat -P -l", setUp: setUpKcat},
 	{name: "flume", label: "Flume " + flumeVersion + ", taildir", setUp: setUpFlume, daemon: true},
 	{name: "rsyslog", label: "rsyslog, imfile", setUp: setUpRsyslog, daemon: true},
 }
 
-func contenderNames() []string {
+// followers follow files as they grow.
+var followers = []contender{
+	{name: "millrace", label: "Millrace", setUp: setUpMillrace(""), daemon: true},
+	{name: "rsyslog", label: "rsyslog, imfile", setUp: setUpRsyslog, daemon: true, mayFail: true},
+}
+
+func namesOf(contenders []contender) []string {
 	var names []string
 	for _, c := range contenders {
 		names = append(names, c.name)
@@ -56,14 +65,14 @@ func contenderNames() []string {
 }
 
 // choose returns the contenders in a comma-separated list, in the table's order.
-func choose(list string) ([]contender, error) {
+func choose(from []contender, list string) ([]contender, error) {
 	names := strings.Split(list, ",")
 	for _, name := range names {
-		if !slices.Contains(contenderNames(), name) {
-			return nil, fmt.Errorf("unknown contender %q: choose from %s", name, strings.Join(contenderNames(), ", "))
+		if !slices.Contains(namesOf(from), name) {
+			return nil, fmt.Errorf("unknown contender %q: choose from %s", name, strings.Join(namesOf(from), ", "))
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(contenders), func(c contender) bool { return !slices.Contains(names, c.name) }), nil
+	return slices.DeleteFunc(slices.Clone(from), func(c contender) bool { return !slices.Contains(names, c.name) }), nil
 }
 
 // configure expands a template into a file in the job's folder and returns its path.

@@ -11,7 +11,7 @@ import (
 )
 
 // setUpFloor runs the floor as a child, so that it is measured as the others are.
-func setUpFloor(context.Context, *shipOptions) (launcher, error) {
+func setUpFloor(context.Context, *options) (launcher, error) {
 	self, err := os.Executable()
 	return func(j job) ([]string, error) { return []string{self, "floor", j.File}, nil }, err
 }

@@ -35,7 +35,7 @@ a.sinks.out.kafka.producer.batch.size = 262144
 a.sinks.out.kafka.producer.linger.ms = 20
 `
 
-func setUpFlume(ctx context.Context, _ *shipOptions) (launcher, error) {
+func setUpFlume(ctx context.Context, _ *options) (launcher, error) {
 	java, err := exec.LookPath("java")
 	if err != nil {
 		return nil, errors.New("install Java and Maven (Debian: apt install default-jre-headless maven)")

@@ -9,6 +9,10 @@ import (
 	"github.com/millrace-io/millrace/internal/sample"
 )
 
+func newAccessLog() *sample.AccessLog {
+	return sample.NewAccessLog(1, time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC), time.Millisecond)
+}
+
 // writeAccessLog writes the same lines every time, and returns their size. It
 // syncs the file so that its write-back does not disturb the first runs.
 func writeAccessLog(path string, lines int64) (size int64, err error) {
@@ -18,7 +22,7 @@ func writeAccessLog(path string, lines int64) (size int64, err error) {
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
 
-	access := sample.NewAccessLog(1, time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC), time.Millisecond)
+	access := newAccessLog()
 	out := bufio.NewWriterSize(file, 256<<10)
 	var line []byte
 	for range lines {

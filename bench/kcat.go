@@ -6,7 +6,7 @@ import (
 	"os/exec"
 )
 
-func setUpKcat(context.Context, *shipOptions) (launcher, error) {
+func setUpKcat(context.Context, *options) (launcher, error) {
 	kcat, err := exec.LookPath("kcat")
 	if err != nil {
 		return nil, errors.New("install kcat (Debian: apt install kcat)")

@@ -1,9 +1,11 @@
-// Bench measures what it costs to ship a log file to Apache Kafka with
+// Bench measures what it costs to ship log files to Apache Kafka with
 // Millrace and with its peers. It runs on Linux, from inside the checkout:
 //
-//	go run ./bench [flags]
+//	go run ./bench [ship] [flags]
+//	go run ./bench idle [flags]
+//	go run ./bench latency [flags]
 //
-// # Method
+// # Shipping
 //
 // Every contender ships the same generated access log, from the page cache, to
 // a fresh topic of four partitions on the same cluster, with the same codec,
@@ -20,7 +22,25 @@
 // Peak memory is the process's largest resident set.
 //
 // The floor reads the file and compresses it with snappy, whatever the codec,
-// and does nothing else.
+// and does nothing else. -baseline adds another Millrace binary, so that a change
+// is compared with what came before it under the same conditions.
+//
+// # Idle files
+//
+// A daemon with default settings ships files of ten lines, last written an hour
+// ago. Once Kafka has every line and the daemon has settled, its CPU time is
+// taken over a window in which nothing is written, and its resident memory at
+// the end of that. A run counts only if a line that is then appended arrives
+// too. Peak memory includes the shipping. The kernel's own memory, for watches
+// and open files, is not counted.
+//
+// # Latency
+//
+// A writer appends lines at a steady rate, with one write for each. A line
+// carries its number and the time just before its write. A consumer in the same
+// process, and so with the same clock, has a fetch waiting at the broker. Latency
+// runs from the write to the consumer, for every line written after the warm-up.
+// A run counts only if each line arrives exactly once and the writer kept its rate.
 package main
 
 import (
@@ -61,9 +81,13 @@ func run(args []string) error {
 	switch command {
 	case "ship":
 		return ship(ctx, args)
+	case "idle":
+		return idle(ctx, args)
+	case "latency":
+		return latency(ctx, args)
 	case "floor":
 		return floor(args)
 	default:
-		return fmt.Errorf("%w: unknown command %q: try ship, the default, or floor", errUsage, command)
+		return fmt.Errorf("%w: unknown command %q: try ship (the default), idle, latency or floor", errUsage, command)
 	}
 }

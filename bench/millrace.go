@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os/exec"
+	"slices"
 )
 
 // agentConfig ends inside the sink, so that a contender can add a setting to it.
@@ -20,16 +21,36 @@ sinks:
     compression: {{.Codec}}
     `
 
-func setUpMillrace(sinkSetting string) func(context.Context, *shipOptions) (launcher, error) {
-	return func(ctx context.Context, o *shipOptions) (_ launcher, err error) {
+const noHeaders = "headers: []"
+
+func setUpMillrace(sinkSetting string) func(context.Context, *options) (launcher, error) {
+	return func(ctx context.Context, o *options) (_ launcher, err error) {
 		if o.millrace == "" {
 			o.millrace, err = build(ctx, "millrace", o.dir)
 		} else {
 			o.millrace, err = exec.LookPath(o.millrace)
 		}
-		return func(j job) ([]string, error) {
-			config, err := j.configure("agent.yaml", agentConfig+sinkSetting+"\n")
-			return []string{o.millrace, "agent", "-c", config, "--once"}, err
-		}, err
+		return launchMillrace(o.millrace, sinkSetting), err
+	}
+}
+
+// withBaseline adds another binary as a shipper, above the one named millrace and with its settings.
+func withBaseline(contenders []contender, path string) []contender {
+	setUp := func(context.Context, *options) (launcher, error) {
+		binary, err := exec.LookPath(path)
+		return launchMillrace(binary, noHeaders), err
+	}
+	at := max(0, slices.Index(namesOf(contenders), "millrace"))
+	return slices.Insert(contenders, at, contender{name: "baseline", label: "Millrace baseline, " + noHeaders, setUp: setUp})
+}
+
+func launchMillrace(binary, sinkSetting string) launcher {
+	return func(j job) ([]string, error) {
+		config, err := j.configure("agent.yaml", agentConfig+sinkSetting+"\n")
+		argv := []string{binary, "agent", "-c", config}
+		if !j.Follow {
+			argv = append(argv, "--once")
+		}
+		return argv, err
 	}
 }

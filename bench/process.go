@@ -8,6 +8,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -88,17 +90,47 @@ func (p *process) watch() {
 }
 
 // peakMemory returns a process's VmHWM in bytes, or 0 if it has ended.
-func peakMemory(pid int) int64 {
+func peakMemory(pid int) int64 { return memory(pid, "VmHWM:") }
+
+// residentMemory is like peakMemory, for VmRSS.
+func residentMemory(pid int) int64 { return memory(pid, "VmRSS:") }
+
+func memory(pid int, field string) int64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if err != nil {
 		return 0
 	}
-	_, value, _ := strings.Cut(string(status), "VmHWM:")
+	_, value, _ := strings.Cut(string(status), field)
 	var kib int64
 	if _, err := fmt.Sscan(value, &kib); err != nil {
 		return 0
 	}
 	return kib * 1024
+}
+
+// cpuSoFar returns the user and system time of all of a running process's threads. It reads the
+// process's CPU clock, because /proc counts in steps of 10 ms, and an idle process takes few of those.
+func (p *process) cpuSoFar() (time.Duration, error) {
+	clock := ^int32(p.cmd.Process.Pid)<<3 | 2 // what clock_getcpuclockid(3) returns on Linux
+	var spent unix.Timespec
+	if err := unix.ClockGettime(clock, &spent); err != nil {
+		return 0, fmt.Errorf("read its CPU clock: %w", err)
+	}
+	return time.Duration(spent.Nano()), nil
+}
+
+// shareOfCore returns the part of one core that the process uses during a call.
+func (p *process) shareOfCore(during func() error) (float64, error) {
+	before, err := p.cpuSoFar()
+	if err != nil {
+		return 0, err
+	}
+	started := time.Now()
+	if err := during(); err != nil {
+		return 0, err
+	}
+	after, err := p.cpuSoFar()
+	return float64(after-before) / float64(time.Since(started)), err
 }
 
 // stop ends a daemon with SIGTERM. Its exit status is ignored: the JVM's is 143.

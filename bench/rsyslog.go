@@ -18,11 +18,11 @@ module(load="omkafka")
 template(name="line" type="string" string="%rawmsg%")
 input(type="imfile" file="{{.File}}" tag="access")
 action(type="omkafka" broker={{list .Brokers}} topic="{{.Topic}}" template="line" partitions.auto="on"
-       confParam=["compression.codec={{.Codec}}", "acks=all", "enable.idempotence=true", "linger.ms=20",
+       confParam=["compression.codec={{.Codec}}", "acks=all", "enable.idempotence=true",{{if not .Follow}} "linger.ms=20",{{end}}
                   "queue.buffering.max.messages=10000000"])
 `
 
-func setUpRsyslog(ctx context.Context, o *shipOptions) (launcher, error) {
+func setUpRsyslog(ctx context.Context, o *options) (launcher, error) {
 	const remedy = "install rsyslog and its omkafka module (Debian: apt install rsyslog rsyslog-kafka)"
 	rsyslogd, err := exec.LookPath("rsyslogd")
 	if err != nil {

@@ -26,7 +26,7 @@ func table(results []result, lines int64) string {
 	perCPUSecond := func(u usage) float64 { return float64(lines) / 1e6 / u.cpu.Seconds() }
 	perSecond := func(u usage) float64 { return float64(lines) / 1e6 / u.wall.Seconds() }
 	peak := func(u usage) float64 { return float64(u.peak) / mebibyte }
-	base := slices.IndexFunc(results, func(r result) bool { return r.name == baseline })
+	base := slices.IndexFunc(results, func(r result) bool { return r.name == yardstick })
 
 	var out strings.Builder
 	out.WriteString("| File to Kafka                  | M lines per CPU-second | Times kcat | M lines per second | Peak MiB |\n")

@@ -9,25 +9,29 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 )
 
-func TestTrialCountsOnlyWithOneRecordForEachLine(t *testing.T) {
+func fakeCluster(t *testing.T) (*cluster, sarama.SyncProducer) {
 	broker, err := kfake.NewCluster(kfake.NumBrokers(1))
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer broker.Close()
+	t.Cleanup(broker.Close)
 	kafka, err := connect(broker.ListenAddrs()[0])
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = kafka.admin.Close() }()
+	t.Cleanup(func() { _ = kafka.admin.Close() })
 	config := sarama.NewConfig()
 	config.Producer.Return.Successes = true
 	producer, err := sarama.NewSyncProducer(broker.ListenAddrs(), config)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = producer.Close() }()
+	t.Cleanup(func() { _ = producer.Close() })
+	return kafka, producer
+}
 
+func TestTrialCountsOnlyWithOneRecordForEachLine(t *testing.T) {
+	kafka, producer := fakeCluster(t)
 	for _, c := range []struct {
 		name    string
 		records int
