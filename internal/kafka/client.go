@@ -3,6 +3,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,7 +39,7 @@ func (c *Client) Ask(ctx context.Context, ask func(*Conn) error) error {
 	for _, addr := range c.candidates() {
 		conn, err := c.Dial(ctx, addr, askTimeout)
 		if err == nil {
-			err = ask(conn)
+			err = c.explainHangUp(ctx, addr, ask(conn))
 			conn.Close()
 		}
 		if err == nil {
@@ -125,24 +126,30 @@ func (c *Client) metadata(ctx context.Context, topics []string, autoCreate bool)
 	return resp, nil
 }
 
-// Coordinator connects to the broker that coordinates a group. ctx bounds only the call.
-func (c *Client) Coordinator(ctx context.Context, group string, patience time.Duration) (*Conn, error) {
+// Coordinator connects to the broker that coordinates a group or a transactional id. ctx bounds only the call.
+func (c *Client) Coordinator(ctx context.Context, kind sarama.CoordinatorType, key string, patience time.Duration) (*Conn, error) {
 	var resp *sarama.FindCoordinatorResponse
 	err := c.Ask(ctx, func(conn *Conn) (err error) {
-		resp, err = conn.FindCoordinator(&sarama.FindCoordinatorRequest{Version: 2, CoordinatorKey: group})
+		resp, err = conn.FindCoordinator(&sarama.FindCoordinatorRequest{Version: 2, CoordinatorKey: key, CoordinatorType: kind})
 		return err
 	})
 	if err == nil && resp.Err != sarama.ErrNoError {
 		err = resp.Err
 	}
 	if err != nil {
-		return nil, fmt.Errorf("find the coordinator of group %s: %w", group, err)
+		return nil, fmt.Errorf("find the coordinator of %s: %w", key, err)
 	}
 	return c.dial(ctx, context.WithoutCancel(ctx), resp.Coordinator.Addr(), patience)
 }
 
-// CreateTopic creates a topic with the cluster's default partitions and replication, unless it exists.
-func (c *Client) CreateTopic(ctx context.Context, name string) error {
+// NewTopic says how to create a topic. What is 0 is left to the cluster.
+type NewTopic struct {
+	Partitions  int `yaml:"partitions" min:"1" max:"100000" help:"How many partitions it gets. The default is the cluster's."`
+	Replication int `yaml:"replication" min:"1" max:"32767" help:"How many replicas it gets. The default is the cluster's."`
+}
+
+// CreateTopic creates a topic, unless it exists.
+func (c *Client) CreateTopic(ctx context.Context, name string, t NewTopic) error {
 	meta, err := c.metadata(ctx, []string{name}, false)
 	if err != nil {
 		return err
@@ -156,7 +163,7 @@ func (c *Client) CreateTopic(ctx context.Context, name string) error {
 		return err
 	}
 	defer conn.Close()
-	details := map[string]*sarama.TopicDetail{name: {NumPartitions: -1, ReplicationFactor: -1}}
+	details := map[string]*sarama.TopicDetail{name: {NumPartitions: int32(cmp.Or(t.Partitions, -1)), ReplicationFactor: int16(cmp.Or(t.Replication, -1))}}
 	resp, err := conn.CreateTopics(sarama.NewCreateTopicsRequest(Version(), details, askTimeout, false))
 	if err == nil {
 		if e := resp.TopicErrors[name]; e != nil && e.Err != sarama.ErrNoError && e.Err != sarama.ErrTopicAlreadyExists {
@@ -180,6 +187,22 @@ func TopicError(topic string, err error) error {
 		return &explained{fmt.Sprintf("topic %s has fewer replicas in sync than its min.insync.replicas: bring the brokers back", topic), err}
 	}
 	return fmt.Errorf("topic %s: %w", topic, err)
+}
+
+// TransactionError adds the remedy to a coordinator's error, where there is one.
+func TransactionError(id string, err error) error {
+	code, _ := errors.AsType[sarama.KError](err)
+	switch code {
+	case sarama.ErrTransactionalIDAuthorizationFailed, sarama.ErrGroupAuthorizationFailed:
+		return &explained{fmt.Sprintf("the transactional id or group %s is forbidden: grant the ACLs that `millrace check` lists", id), err}
+	case sarama.ErrConsumerCoordinatorNotAvailable:
+		return &explained{"the cluster has no coordinator for transactions; if that lasts, it has fewer brokers than its " +
+			"transaction.state.log.replication.factor, transaction.state.log.min.isr or offsets.topic.replication.factor: lower those, or add brokers", err}
+	case sarama.ErrInvalidTransactionTimeout:
+		return &explained{"the brokers' transaction.max.timeout.ms is below the 10 s that a transaction asks for: raise it", err}
+	default:
+		return err
+	}
 }
 
 type explained struct {

@@ -1,9 +1,9 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -40,25 +40,53 @@ func (c *Client) dial(ctx, life context.Context, addr string, patience time.Dura
 	conn.ctx, conn.abort = context.WithCancel(life)
 	defer context.AfterFunc(ctx, conn.abort)()
 
+	// A Kerberos login waits for the KDC without a context, so it is left to end by itself.
+	opened := make(chan error, 1)
+	go func() {
+		err := c.open(conn, patience)
+		if err != nil {
+			_ = conn.Broker.Close() // it is closed already, or was never open
+		} else {
+			// A request that waits out a broker's quota does not notice the socket: only sarama's Close wakes it.
+			context.AfterFunc(conn.ctx, conn.Close)
+		}
+		opened <- err
+	}()
+	var err error
+	select {
+	case err = <-opened:
+	case <-conn.ctx.Done():
+		err = cmp.Or(ctx.Err(), conn.ctx.Err())
+	}
+	if err != nil {
+		conn.abort()
+		return nil, fmt.Errorf("connect to the broker at %s: %w", addr, err)
+	}
+	return conn, nil
+}
+
+func (c *Client) open(conn *Conn, patience time.Duration) error {
+	d, err := c.newDialer(conn.ctx)
+	if err != nil {
+		return err
+	}
 	conf := sarama.NewConfig()
 	conf.Version = Version()
 	conf.ClientID = "millrace"
 	conf.MetricRegistry = noMetrics{}
 	conf.Net.MaxOpenRequests = MaxInFlight
 	conf.Net.ReadTimeout = patience
-	conf.Net.Proxy.Enable, conf.Net.Proxy.Dialer = true, dialer{conn.ctx}
-
-	err := conn.Open(conf)
-	if err == nil {
-		_, err = conn.Connected()
+	conf.Net.Proxy.Enable, conf.Net.Proxy.Dialer = true, d
+	if err := c.security.setLogin(conn.ctx, conf); err != nil {
+		return err
 	}
-	if err != nil {
-		conn.Close()
-		return nil, fmt.Errorf("connect to the broker at %s: %w", addr, err)
+	if err := conn.Open(conf); err != nil {
+		return err
 	}
-	// A request that waits out a broker's quota does not notice the socket: only sarama's Close wakes it.
-	context.AfterFunc(conn.ctx, conn.Close)
-	return conn, nil
+	if _, err = conn.Connected(); err != nil && !conn.Aborted() {
+		return c.explainDial(conn.ctx, conn.Addr(), d, err)
+	}
+	return err
 }
 
 // Abort closes the socket and fails what is in flight. Unlike Close, a callback may call it.
@@ -73,16 +101,6 @@ func (c *Conn) Close() {
 		c.abort()
 		_ = c.Broker.Close() // it only repeats that the socket is closed
 	}
-}
-
-type dialer struct{ ctx context.Context }
-
-func (d dialer) Dial(network, addr string) (net.Conn, error) {
-	socket, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(d.ctx, network, addr)
-	if err == nil {
-		context.AfterFunc(d.ctx, func() { _ = socket.Close() })
-	}
-	return socket, err
 }
 
 // noMetrics spares sarama its own metrics, which nothing reads and which grow with every topic.
