@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 )
@@ -102,13 +103,11 @@ func (s *source) findHomes(l *listing) {
 			continue
 		}
 		// worker.1 and 10.0.0.1 are logs of their own, unless there is one that they were rotated from.
-		home, live := l.homeOf(e.path)
-		if home == "" {
-			if home = unpacked(e.path); strings.HasSuffix(stem, ".log") && strings.HasPrefix(e.path, stem) {
-				home = stem
-			}
-			live = filepath.Join(filepath.Dir(e.live), filepath.Base(home))
+		home := stem
+		if l.homes[stem] == "" && (!strings.HasSuffix(stem, ".log") || !strings.HasPrefix(e.path, stem)) {
+			home = unpacked(e.path)
 		}
+		live := cmp.Or(l.homes[home], filepath.Join(filepath.Dir(e.live), filepath.Base(home)))
 		e.home, e.live, e.rotated = home, live, home != e.path
 	}
 }
@@ -143,7 +142,7 @@ func (s *source) findRotated(l *listing) {
 				continue
 			}
 			home, live := l.homeOf(path)
-			if home == "" {
+			if home == "" || home == path && !s.names(live) { // the patterns may ask for rotated files only
 				continue
 			}
 			if _, st, ok := l.look(path); ok {
