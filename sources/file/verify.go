@@ -55,8 +55,8 @@ func (s *source) refresh(g *generation) bool {
 		return false
 	}
 	g.deleted = g.deleted || st.deleted
-	if st.stamp == g.stamp || s.env.Once && g.seenIn > 0 && st.Size >= g.Size && s.Spool == nil {
-		return true // --once ships what a file held when it was found
+	if st.stamp == g.stamp || s.env.Once && g.seenIn > 0 && g.live() && st.Size >= g.Size && s.Spool == nil {
+		return true // --once ships what a live file held when it was found
 	}
 	if g.Compressed {
 		g.content.rewind() // it was still being written
