@@ -80,7 +80,7 @@ func (s *source) turn(lg *log) *delivery {
 		flush, flushAt := s.flushFor(g, superseded, now)
 		if g.due || g.pending && flush > g.flushed {
 			s.enqueue(lg)
-			if g.Compressed && (g.content == nil || g.content.stream == nil) && s.descriptors.unpacking() >= maxUnpacking {
+			if g.Compressed && !s.mayUnpack(g, lg.generations[i+1:]) {
 				return nil
 			}
 			return s.read(g, flush, now)
@@ -97,6 +97,20 @@ func (s *source) turn(lg *log) *delivery {
 		}
 	}
 	return nil
+}
+
+// mayUnpack reports whether there is room to read a compressed file. The newer ones of its log give up
+// theirs, as they wait for it.
+func (s *source) mayUnpack(g *generation, newer []*generation) bool {
+	if g.content != nil && g.content.stream != nil {
+		return true
+	}
+	for _, waiting := range newer {
+		if waiting.content != nil {
+			waiting.content.rewind()
+		}
+	}
+	return s.descriptors.unpacking() < maxUnpacking
 }
 
 // flushFor says how much of a generation's end is to go out now, and when that changes next.
