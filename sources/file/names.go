@@ -16,9 +16,9 @@ const date = `(?:19|20)\d\d[-_.]?(?:0[1-9]|1[0-2])[-_.]?(?:0[1-9]|[12]\d|3[01])(
 
 var (
 	// app.log.1, app.log-20261225, app.log.2026-12-25_10, app.log-1798193044, app.log.old
-	rotatedAtEnd = regexp.MustCompile(`^(.+?)(?:[-_.]` + date + `|[-_.]\d{10,13}|\.\d{1,4}|\.old)$`)
+	rotatedAtEnd = regexp.MustCompile(`(?s)^(.+?)(?:[-_.]` + date + `|[-_.]\d{10,13}|\.\d{1,4}|\.old)$`)
 	// app.1.log, app-2026-12-25.log, app.2026-12-25.0.log
-	rotatedInside = regexp.MustCompile(`^(.+?)(?:[-_.]` + date + `|\.\d{1,3})(\.[A-Za-z]+)$`)
+	rotatedInside = regexp.MustCompile(`(?s)^(.+?)(?:[-_.]` + date + `|\.\d{1,3})(\.[A-Za-z]+)$`)
 	// A date in a name, a folder, or three folders.
 	dateInPath = regexp.MustCompile(date + `|(?:19|20)\d\d/[01]\d/[0-3]\d(?:/\d\d)?`)
 )
@@ -57,7 +57,7 @@ func compareNames(a, b string) int {
 			return 0
 		}
 		for _, part := range slices.Backward(strings.Split(filepath.Base(path), ".")) {
-			if n, err := strconv.Atoi(part); err == nil {
+			if n, err := strconv.Atoi(part); err == nil && len(part) <= 4 {
 				return n
 			}
 		}
@@ -65,6 +65,15 @@ func compareNames(a, b string) int {
 	}
 	if na, nb := number(a), number(b); na != nb {
 		return nb - na
+	}
+	// Numbers go by their value: 9 before 10.
+	same := 0
+	for same < min(len(a), len(b)) && a[same] == b[same] {
+		same++
+	}
+	digits := func(s string) int { return len(s) - len(strings.TrimLeft(s, "0123456789")) }
+	if da, db := digits(a[same:]), digits(b[same:]); da != db && (min(da, db) > 0 || same > 0 && digits(a[same-1:]) > 0) {
+		return da - db
 	}
 	return strings.Compare(a, b)
 }
