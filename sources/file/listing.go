@@ -37,7 +37,7 @@ func (s *source) list() *listing {
 		nearby: map[string]map[inode]string{}, stems: map[string]string{}, known: s.stems,
 	}
 	for _, pattern := range s.Paths {
-		matched := false
+		matched, denied := false, len(l.denied)
 		l.expand("/", strings.Split(strings.TrimPrefix(pattern, "/"), "/"), func(named string) {
 			if s.excludes(named) {
 				return
@@ -49,7 +49,7 @@ func (s *source) list() *listing {
 				l.homes[filepath.Join(dir, filepath.Base(named))] = named // between a rotation and the next write
 			}
 		})
-		if !matched {
+		if !matched && len(l.denied) == denied {
 			l.unmatched = append(l.unmatched, pattern)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -65,6 +66,13 @@ func (s *source) recognise(l *listing) (unknown []*entry) {
 		}
 		if s.Spool == nil && s.follows(g) && l.byInode[g.inode] == nil {
 			if e := l.search(g); e != nil && s.confirm(g, e) {
+				continue
+			}
+			if path := string(g.Path); l.denied[path] != nil && g.present() { // it may well be there still
+				g.unreadable, g.trusted = g.content == nil, false
+				if l.denied[filepath.Dir(path)] != nil {
+					delete(l.denied, path) // the folder's report covers it
+				}
 				continue
 			}
 		}
