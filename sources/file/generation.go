@@ -53,7 +53,8 @@ type generation struct {
 	pending   bool        // it ends in something that is not an event yet
 	flushed   lines.Flush // the most that was asked of the decoder for that
 	changedAt time.Time
-	trusted   bool // it was verified so long after its last change that the next will show in its stamp
+	checked   int64 // its size when its content was last checked; a later one may be a successor's
+	trusted   bool  // it was verified so long after its last change that the next will show in its stamp
 	warned    bool
 	puttingBy bool  // in a spool: it is waiting for delivery, to be put away
 	stuck     error // why it could not be

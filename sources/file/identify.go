@@ -218,7 +218,7 @@ func (s *source) relocate(g *generation, st *stranger) {
 	if s.byInode[g.inode] == g {
 		delete(s.byInode, g.inode)
 	}
-	known := g.Size
+	known := g.checked
 	if g.Compressed {
 		known = 0
 	}
@@ -237,6 +237,7 @@ func (s *source) attach(g *generation, st *stranger) {
 	g.Path, g.Rotated = pathText(st.path), st.rotated || st.live != string(g.Live)
 	g.inode, g.stamp, g.Born, g.Compressed = st.inode, st.stamp, st.content.born, st.content.compressed()
 	g.seenIn, g.trusted, g.unreadable, g.changedAt = s.scans, false, false, earliest(st.time(), time.Now())
+	g.checked = g.Size
 	g.noteOpening(st.opening)
 	s.byInode[g.inode], s.byPath[st.path] = g, g
 	s.descriptors.keep(g, st.content)

@@ -108,6 +108,7 @@ func (s *source) readBlock(g *generation, size int) (blk block, err error) {
 	if len(blk.bytes) < want || !g.Tail.begins(blk.bytes) || !g.Head.begins(opening) {
 		return blk, errReplaced
 	}
+	g.checked = g.Size
 	g.noteOpening(opening)
 	blk.atEnd = g.Offset+int64(size) >= g.Size
 	return blk, nil

@@ -161,7 +161,7 @@ func (s *source) load(saved []event.Position) error {
 		g.log = s.logNamed(logOf(string(g.Live)))
 		g.log.generations = append(g.log.generations, g)
 		g.due, g.changedAt = g.Gone == 0 && (g.unread() > 0 || s.Spool != nil), earliest(g.time(), time.Now())
-		s.byID[g.id] = g
+		s.byID[g.id], g.checked = g, g.Size
 		// Of two generations that were stored with one inode, the later has taken it from the earlier.
 		if earlier := s.byInode[g.inode]; earlier == nil || earlier.Gone != 0 {
 			s.byInode[g.inode] = g

@@ -90,6 +90,7 @@ func (s *source) verify(g *generation) bool {
 			holds, err = g.isIn(g.content, opening)
 		}
 		if holds {
+			g.checked = st.Size
 			g.noteOpening(opening)
 		}
 	}
