@@ -21,7 +21,7 @@ Its other half, millrace-topology, processes them from there.
   millrace check agent.yaml       find the mistakes in a configuration
   millrace agent -c agent.yaml    run the agent`,
 	}
-	root.AddCommand(agentCommand(), checkCommand(), demoCommand(), brokerCommand(), positionsCommand())
+	root.AddCommand(agentCommand(), checkCommand(), demoCommand(), brokerCommand(), positionsCommand(), channelCommand(), deadLettersCommand())
 	return cli.Execute(root)
 }
 
