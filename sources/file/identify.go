@@ -92,6 +92,10 @@ func (s *source) examine(e *entry, changed *bool, take func(*stranger) (bool, er
 		if st.content.compressed() && len(st.opening) > 0 {
 			err = nil // reading it will tell whether the rest is damaged, or yet to come
 		}
+		// If it was truncated since it was listed, its size is of one text and its opening of another.
+		if now, failed := st.content.status(); failed == nil && now.Size < e.Size {
+			err = errReplaced
+		}
 		if err == nil {
 			taken, err = take(st)
 		}
