@@ -65,6 +65,7 @@ func (s *source) identify(unknown []*entry) (changed bool) {
 
 // settle gives files to the generations that have moved to them, and adopts the rest.
 func (s *source) settle(unknown []*entry, changed *bool) {
+	*changed, s.wentMissing = *changed || s.wentMissing, false
 	if s.Spool == nil && len(unknown) > 0 {
 		strays := s.strays()
 		for _, holds := range []func(*stranger, *generation) (bool, error){s.continues, s.fallsShortOf} {
@@ -77,6 +78,9 @@ func (s *source) settle(unknown []*entry, changed *bool) {
 		return cmp.Compare(rank(unpacked(a.path) != a.path), rank(unpacked(b.path) != b.path))
 	})
 	for _, e := range unknown {
+		if e.rotated && s.wentMissing {
+			return // it may be the copy of what has just gone missing, which the next pass looks for
+		}
 		s.examine(e, changed, s.adopt)
 	}
 }
