@@ -34,6 +34,7 @@ type job struct {
 	Brokers string // comma-separated
 	Topic   string
 	Codec   string
+	Poll    bool // look at the files now and then, instead of watching them
 	Follow  bool // run as a daemon, and send lines as soon as they come
 }
 
@@ -55,6 +56,10 @@ var followers = []contender{
 	{name: "millrace", label: "Millrace", setUp: setUpMillrace(""), daemon: true},
 	{name: "rsyslog", label: "rsyslog, imfile", setUp: setUpRsyslog, daemon: true, mayFail: true},
 }
+
+// idlers also include one that is too slow to time: it looks every 10 s.
+var idlers = append(slices.Clip(followers),
+	contender{name: "rsyslog-polling", label: "rsyslog, polling", setUp: setUpPollingRsyslog, daemon: true, mayFail: true})
 
 func namesOf(contenders []contender) []string {
 	var names []string

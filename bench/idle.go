@@ -44,7 +44,7 @@ func idle(ctx context.Context, args []string) error {
 	flags.IntVar(&o.files, "files", 10_000, "files in the large runs; the small one has a tenth")
 	flags.DurationVar(&o.settle, "settle", 5*time.Second, "time from the last line's arrival to the window")
 	flags.DurationVar(&o.window, "window", 30*time.Second, "time over which the CPU is measured; a short one may miss a periodic scan")
-	if err := o.parse(flags, args, "Follow files that nobody writes to, and compare the cost.", followers); err != nil {
+	if err := o.parse(flags, args, "Follow files that nobody writes to, and compare the cost.", idlers); err != nil {
 		return err
 	}
 	if o.files < 10*idleFolders || o.window <= 0 || o.settle < 0 {
@@ -74,7 +74,7 @@ func idle(ctx context.Context, args []string) error {
 }
 
 // passOnDescriptorLimit lets children have the limit that Go has raised for this process, and would
-// otherwise lower again for them. rsyslog keeps every file open.
+// otherwise lower again for them. rsyslog needs two descriptors for each file.
 func passOnDescriptorLimit() error {
 	var limit syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
@@ -138,10 +138,10 @@ func (l layout) write(root string) (path string, err error) {
 
 // idleTable compares each row with its contender's first.
 func idleTable(results []idleResult) string {
-	const row = "| %-15s | %6v | %7v | %11s | %6s | %12s | %6s | %8s |\n"
+	const row = "| %-16s | %6v | %7v | %11s | %6s | %12s | %6s | %8s |\n"
 	var out strings.Builder
 	fmt.Fprintf(&out, row, "Idle files", "Files", "Folders", "% of a core", "Times", "Resident MiB", "Times", "Peak MiB")
-	out.WriteString("|-----------------|-------:|--------:|------------:|-------:|-------------:|-------:|---------:|\n")
+	out.WriteString("|------------------|-------:|--------:|------------:|-------:|-------------:|-------:|---------:|\n")
 	var first idleResult
 	times := func(value, base float64) string {
 		if first.failed || base == 0 {

@@ -12,7 +12,7 @@ import (
 // one by suspending the action for a second or more.
 const rsyslogConfig = `global(workDirectory="{{.Dir}}")
 main_queue(queue.type="Direct")
-module(load="imfile")
+module(load="imfile"{{if .Poll}} mode="polling"{{end}})
 module(load="omkafka")
 
 template(name="line" type="string" string="%rawmsg%")
@@ -42,4 +42,13 @@ func setUpRsyslog(ctx context.Context, o *options) (launcher, error) {
 		config, err := j.configure("rsyslog.conf", rsyslogConfig)
 		return []string{rsyslogd, "-n", "-iNONE", "-f", config}, err
 	}, nil
+}
+
+// setUpPollingRsyslog gives idle files a second peer, since imfile's watches may not cope with so many.
+func setUpPollingRsyslog(ctx context.Context, o *options) (launcher, error) {
+	launch, err := setUpRsyslog(ctx, o)
+	return func(j job) ([]string, error) {
+		j.Poll = true
+		return launch(j)
+	}, err
 }
