@@ -194,7 +194,15 @@ func (s *source) continues(st *stranger, g *generation) (bool, error) {
 // fallsShortOf reports whether a file is a copy of a generation that lacks its last lines, as they were
 // written between the copy and the truncation, and moves the generation's position back to its end if need be.
 func (s *source) fallsShortOf(st *stranger, g *generation) (bool, error) {
-	if !st.rotated || len(st.opening) == 0 || st.live != string(g.Live) || g.Rotated || g.Gone != 0 || st.time().After(g.time().Add(stampLag)) {
+	if !st.rotated || len(st.opening) == 0 || st.live != string(g.Live) || g.Rotated || g.Gone != 0 {
+		return false, nil
+	}
+	// Such a copy was begun before those lines were written. A later file only has the same banner.
+	begun := st.Modified
+	if st.content.compressed() && st.content.born != 0 {
+		begun = min(begun, st.content.born)
+	}
+	if begun > g.Modified {
 		return false, nil
 	}
 	short := len(st.opening) < g.Head.Len
