@@ -101,6 +101,9 @@ func (s *source) examine(e *entry, changed *bool, take func(*stranger) (bool, er
 			err = errReplaced
 		}
 		if err == nil {
+			err = st.restamp()
+		}
+		if err == nil {
 			taken, err = take(st)
 		}
 		if st.content.rewind(); !taken {
@@ -117,6 +120,19 @@ func (s *source) examine(e *entry, changed *bool, take func(*stranger) (bool, er
 	}
 	*changed = *changed || taken
 	return taken || err != nil
+}
+
+// restamp makes the stamp fit the opening: the file may have been written or truncated since it was listed.
+func (st *stranger) restamp() error {
+	now, err := st.content.status()
+	if err != nil {
+		return err
+	}
+	if !st.content.compressed() && (now.Size < int64(len(st.opening)) || len(st.opening) == 0 && st.Size > 0) {
+		return errReplaced
+	}
+	st.stamp = now.stamp
+	return nil
 }
 
 // strays returns the generations that may have moved to another file, by their heads.

@@ -150,6 +150,9 @@ func (s *source) closeIfIdle(g *generation, now time.Time) {
 }
 
 func (s *source) giveUp(g *generation, now time.Time) {
+	if !g.Compressed {
+		g.Size = max(g.checked, g.Offset)
+	}
 	if left := g.unread(); left > 0 && s.follows(g) {
 		s.env.Report.Lost("gone", fmt.Errorf("%s was deleted or truncated with about %d bytes unread, and no copy is to be found: "+
 			"keep rotated files for longer, and beside the log", g.Path, left))
