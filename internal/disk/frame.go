@@ -52,7 +52,7 @@ func (h *header) end() tally {
 // lines knows, so a search for the next header is not misled by what events contain.
 func (h *header) put(p []byte, salt uint32) {
 	le := binary.LittleEndian
-	out := append(p[:0], magic...)
+	out := p[:copy(p, magic)]
 	for _, n := range [...]uint64{h.start.seq, h.start.events, h.start.bytes, uint64(h.written)} {
 		out = le.AppendUint64(out, n)
 	}
@@ -88,12 +88,13 @@ func (e *encoder) encode(source string, b *event.Batch, positions []event.Positi
 			body = appendText(append(body, 1), p.Value)
 		}
 	}
-	notes, events := len(body), 0
-	if e.plain, events = b.AppendEvents(e.plain[:0]); events > 0 {
-		body = slices.Grow(body, s2.MaxEncodedLen(len(e.plain)))
-		body = body[:notes+len(s2.Encode(body[notes:cap(body)], e.plain))]
+	notes := len(body)
+	plain, events := b.AppendEvents(e.plain[:0])
+	if events > 0 {
+		body = slices.Grow(body, s2.MaxEncodedLen(len(plain)))
+		body = body[:notes+len(s2.Encode(body[notes:cap(body)], plain))]
 	}
-	e.body = body
+	e.plain, e.body = plain, body
 	return header{
 		events: uint32(events), bodyBytes: uint32(b.BodyBytes()),
 		notesSize: uint32(notes), size: uint32(len(body)), sum: checksum(0, body),

@@ -102,15 +102,16 @@ func (l *Log) recover() error {
 	return nil
 }
 
-// settle makes the last segment durable as the survey found it. The frames after its last seal may be
+// settle makes the last segment durable as the survey found it. Its last seal and all after that may be
 // in the page cache only, even marked as clean by a failed fsync, so they are written again.
 func (l *Log) settle(s *survey) (err error) {
 	last := &s.segments[len(s.segments)-1]
 	if s.torn == 0 && s.sealed == last.size {
 		return nil
 	}
-	unsealed := make([]byte, last.size-s.sealed)
-	if _, err := l.folder.readAt(last.name, unsealed, s.sealed); err != nil && len(unsealed) > 0 {
+	from := max(s.sealed-headerSize, 0)
+	unsure := make([]byte, last.size-from)
+	if _, err := l.folder.readAt(last.name, unsure, from); err != nil && len(unsure) > 0 {
 		return err
 	}
 	f, err := l.folder.open(last.name)
@@ -121,13 +122,13 @@ func (l *Log) settle(s *survey) (err error) {
 	if err := f.Truncate(last.size); err != nil {
 		return err
 	}
-	if _, err := f.WriteAt(unsealed, s.sealed); err != nil {
+	if _, err := f.WriteAt(unsure, from); err != nil {
 		return err
 	}
 	if err := errors.Join(f.Sync(), l.folder.sync()); err != nil {
 		return err
 	}
-	if len(unsealed) > 0 && writeSeal(f, last, last.end, last.size) == nil { // whole frames do without one
+	if s.sealed < last.size && writeSeal(f, last, last.end, last.size) == nil { // whole frames do without one
 		last.size += headerSize
 	}
 	return nil
