@@ -17,7 +17,7 @@ func (s *source) adopt(st *stranger) (bool, error) {
 			return false, err
 		}
 	}
-	g := &generation{record: record{Version: recordVersion, Live: pathText(st.live), Home: pathText(st.home)}, due: true}
+	g := &generation{record: record{Version: recordVersion, Live: pathText(st.live), Home: pathText(st.home)}, due: true, foundIn: s.scans}
 	if err := s.skip(g, st); err != nil {
 		return false, err
 	}

@@ -44,6 +44,7 @@ type generation struct {
 	unreadable bool
 	deleted    bool
 	seenIn     int    // the latest scan that listed it
+	foundIn    int    // the scan that found it, for as long as an older one may have escaped the scans
 	opening    []byte // what Head is of, while it is open or missing
 
 	content *content // nil while it is closed

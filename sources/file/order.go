@@ -62,10 +62,15 @@ func (lg *log) reorder() {
 
 // precedes needs both time and name: a compressor may change the one, and some loggers count upwards.
 func (g *generation) precedes(other *generation) bool {
-	if g.live() || g.Live != other.Live || other.deleted {
+	switch {
+	case g.live() || g.Live != other.Live:
 		return false
+	case other.live():
+		return true
+	case g.deleted || other.deleted: // its name is out of date
+		return g.Modified < other.Modified
 	}
-	return other.live() || g.Modified <= other.Modified && (g.deleted || compareNames(string(g.Path), string(other.Path)) < 0)
+	return g.Modified <= other.Modified && compareNames(string(g.Path), string(other.Path)) < 0
 }
 
 func rank(last bool) int {

@@ -20,7 +20,7 @@ const (
 
 // scan brings the generations up to date with the file system. Listing folders is not atomic, and a
 // rotation takes several steps, so it lists them again until a pass changes nothing. Only then is a
-// missing generation given up, and a new one given its place in its log.
+// missing generation given up, or a new one read.
 func (s *source) scan() {
 	var l *listing
 	stable := false
@@ -122,6 +122,10 @@ func (s *source) detach(g *generation) {
 
 // review does what a scan leaves to do for one generation.
 func (s *source) review(g *generation, now time.Time, stable bool) {
+	if g.foundIn != 0 && (stable || s.scans-g.foundIn >= maxPasses) {
+		g.foundIn = 0
+		s.enqueue(g.log)
+	}
 	if g.stuck != nil && g.present() {
 		if g.stuck = s.putAway(spooled{g, g.stamp}); g.stuck != nil {
 			s.problems[string(g.Path)] = g.stuck

@@ -67,7 +67,7 @@ func (s *source) turn(lg *log) *delivery {
 	}
 	now := time.Now()
 	for i, g := range lg.generations {
-		if g.missing {
+		if g.missing || g.foundIn != 0 {
 			return nil // the scan that settles this queues the log again
 		}
 		if !g.present() || g.unreadable {
