@@ -4,7 +4,6 @@ package agent
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -12,7 +11,6 @@ import (
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/daemon"
-	"github.com/millrace-io/millrace/internal/delivery"
 	"github.com/millrace-io/millrace/internal/monitor"
 	"github.com/millrace-io/millrace/internal/positions"
 )
@@ -23,51 +21,117 @@ type Options = daemon.Options
 // Totals sums up an agent's work.
 type Totals = monitor.Totals
 
+type agent struct {
+	*daemon.Daemon
+	config   *config.Agent
+	store    *positions.Store
+	channels map[string]*channel
+	disks    []*channel
+	intakes  []*intake
+}
+
 // Run runs an agent until ctx is done or, with Once, until what its sources hold is delivered. It
 // returns within 10 s of ctx's end, with the positions of all that was confirmed saved.
 func Run(ctx context.Context, c *config.Agent, options Options) (_ Totals, err error) {
 	options.Log.Info().Str("data_dir", c.DataDir).Msg("starting the agent")
-	store, err := positions.Open(c.DataDir)
-	if err != nil {
+	a := &agent{config: c, channels: map[string]*channel{}}
+	if a.Daemon, err = daemon.New(options, c.DataDir); err != nil {
 		return Totals{}, err
 	}
-	defer func() { err = errors.Join(err, store.Close()) }()
-	if err := adoptPositions(store, c, &options.Log); err != nil {
+	if a.store, err = positions.Open(c.DataDir); err != nil {
 		return Totals{}, err
 	}
-
-	d, err := daemon.New(options, c.DataDir)
-	if err != nil {
+	defer func() { err = errors.Join(err, a.close()) }()
+	if err := a.build(ctx, &options); err != nil {
 		return Totals{}, err
 	}
-	letters := filepath.Join(c.DataDir, "dead-letters")
-	d.SetDeadLetters(letters, 0, func(context.Context, component.Env) (component.Sink, error) {
-		return letterFiles(letters), nil
-	})
-	channels := map[string]*delivery.Channel{}
-	for _, sink := range c.Sinks {
-		i := slices.IndexFunc(c.Channels, func(ch config.Channel) bool { return ch.Name == sink.Channel })
-		channels[sink.Channel] = d.AddSink(sink, sink.Channel, c.Channels[i].MaxSize)
-	}
-	var intakes []*intake
-	for _, source := range c.Sources {
-		in, err := newIntake(ctx, d, source, store, channels)
-		if err != nil {
-			return Totals{}, err
-		}
-		intakes = append(intakes, in)
-	}
-
-	defer keepSaving(store, d.Monitor.Part(monitor.Store, "positions"))()
-	err = d.Run(ctx, c.Admin, func(ctx context.Context) error { return runSources(ctx, intakes) })
-	return d.Monitor.Totals(), err
+	defer a.keepSaving()()
+	err = a.Daemon.Run(ctx, c.Admin, a.read)
+	return a.Monitor.Totals(), err
 }
 
-// runSources returns when all have ended. One that fails ends the others.
-func runSources(ctx context.Context, intakes []*intake) error {
-	group, ctx := errgroup.WithContext(ctx)
-	for _, in := range intakes {
-		group.Go(func() error { return in.run(ctx) })
+func (a *agent) build(ctx context.Context, options *Options) error {
+	c := a.config
+	if err := refuseOrphans(c, a.store.All()); err != nil {
+		return err
 	}
-	return group.Wait()
+	letters := c.DeadLetterDir()
+	a.SetDeadLetters(letters, 0, func(context.Context, component.Env) (component.Sink, error) {
+		return letterFiles(letters), nil
+	})
+	for _, sink := range c.Sinks {
+		if err := a.addSink(sink, options); err != nil {
+			return err
+		}
+	}
+	for name := range a.store.All() {
+		exactlyOnce := func(s config.Sink) bool { return positions.OfSink(s.Name) == name && s.Describe().ExactlyOnce }
+		if !positions.IsSource(name) && !slices.ContainsFunc(c.Sinks, exactlyOnce) {
+			dropPrepared(a.store, name)
+		}
+	}
+	a.store.Flush() // the disk channels' positions, which may be under a source's former name
+	if err := adoptPositions(a.store, c, &options.Log); err != nil {
+		return err
+	}
+	for _, source := range c.Sources {
+		in, err := a.newIntake(ctx, source)
+		if err != nil {
+			return err
+		}
+		a.intakes = append(a.intakes, in)
+	}
+	return nil
+}
+
+func (a *agent) addSink(sink config.Sink, options *Options) (err error) {
+	c := a.config.Channels[slices.IndexFunc(a.config.Channels, func(c config.Channel) bool { return c.Name == sink.Channel })]
+	outlet := a.AddSink(sink, c.Memory)
+	ch := &channel{memory: outlet.Channel}
+	a.channels[c.Name] = ch
+	if description := sink.Describe(); description.ExactlyOnce {
+		if ch.checkpoints, err = newCheckpoints(a.store, a.config, sink.Name, &options.Log); err != nil {
+			return err
+		}
+		outlet.Checkpoints, outlet.CommitEvery = ch.checkpoints, description.CommitEvery
+	}
+	if c.Type != config.Disk {
+		a.Monitor.ExportChannel(c.Name, int64(c.MaxSize), ch.memory.Used)
+		return nil
+	}
+	if ch.disk, err = openDisk(a.Daemon, a.store, a.config, c); err == nil {
+		a.disks = append(a.disks, ch)
+	}
+	return err
+}
+
+// read runs the sources and empties the disk channels, until all have ended. One that fails ends the others.
+func (a *agent) read(ctx context.Context) error {
+	all, ctx := errgroup.WithContext(ctx)
+	for _, ch := range a.disks {
+		all.Go(func() error { return ch.forward(ctx, &a.Pool) })
+	}
+	all.Go(func() error {
+		sources, ctx := errgroup.WithContext(ctx)
+		for _, in := range a.intakes {
+			sources.Go(func() error { return in.run(ctx) })
+		}
+		err := sources.Wait()
+		for _, ch := range a.disks {
+			ch.disk.CloseWrite()
+		}
+		return err
+	})
+	return all.Wait()
+}
+
+func (a *agent) close() error {
+	err := a.save()
+	for _, ch := range a.disks {
+		err = errors.Join(err, ch.disk.Close())
+	}
+	if closing := a.store.Close(); err == nil {
+		err = closing
+	}
+	return err
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
-	"github.com/millrace-io/millrace/internal/daemon"
 	"github.com/millrace-io/millrace/internal/delivery"
 	"github.com/millrace-io/millrace/internal/inorder"
 	"github.com/millrace-io/millrace/internal/monitor"
@@ -28,7 +27,10 @@ type intake struct {
 	store    *positions.Store
 	saved    []event.Position
 	fields   component.Mapping[string, event.Value]
-	channels []*delivery.Channel
+	memories []*delivery.Channel
+	disks    []*diskChannel
+	// checkpoints, unless nil, must be settled before the saved positions count.
+	checkpoints *checkpoints
 
 	turn   *semaphore.Weighted // one Send at a time, for the stages and the order
 	stages []*delivery.Stage
@@ -37,21 +39,25 @@ type intake struct {
 	unconfirmed atomic.Int64 // batches
 }
 
-func newIntake(ctx context.Context, d *daemon.Daemon, c config.Source, store *positions.Store, channels map[string]*delivery.Channel) (*intake, error) {
+func (a *agent) newIntake(ctx context.Context, c config.Source) (*intake, error) {
 	in := &intake{
-		typ: c.Definition.Type, part: d.Monitor.Part(monitor.Source, c.Name), pool: &d.Pool,
-		store: store, saved: store.All().Saved(c.Name), turn: semaphore.NewWeighted(1),
+		typ: c.Definition.Type, part: a.Monitor.Part(monitor.Source, c.Name), pool: &a.Pool,
+		store: a.store, turn: semaphore.NewWeighted(1),
 	}
-	env := d.Env(in.part)
+	env := a.Env(in.part)
 	// The first to set a field wins, so the configuration can replace host and source.
 	for _, f := range append(slices.Clone(c.Fields), component.Mapping[string, any]{{Key: "host", Value: env.Host}, {Key: "source", Value: c.Name}}...) {
 		in.fields = append(in.fields, component.Entry[string, event.Value]{Key: f.Key, Value: scalar(f.Value)})
 	}
 	for _, name := range c.Channels {
-		in.channels = append(in.channels, channels[name])
+		if ch := a.channels[name]; ch.disk != nil {
+			in.disks = append(in.disks, ch.disk)
+		} else {
+			in.memories, in.checkpoints = append(in.memories, ch.memory), ch.checkpoints
+		}
 	}
 	for _, p := range c.Processors {
-		stage, err := d.NewStage(ctx, monitor.Processor, p)
+		stage, err := a.NewStage(ctx, monitor.Processor, p)
 		if err != nil {
 			return nil, err
 		}
@@ -79,6 +85,10 @@ func scalar(v any) event.Value {
 }
 
 func (in *intake) run(ctx context.Context) error {
+	if err := in.checkpoints.wait(ctx); err != nil {
+		return err
+	}
+	in.saved = in.store.Current(in.part.Name).Saved(in.part.Name)
 	if err := in.source.Run(ctx, in); err != nil {
 		return fmt.Errorf("source %s: %w", in.part.Name, err)
 	}
@@ -124,5 +134,22 @@ func (in *intake) Send(ctx context.Context, b *event.Batch, confirmed func()) er
 		return nil
 	}
 	in.part.Out.AddBatch(b)
-	return in.pool.Dispatch(ctx, b, in.channels, confirm)
+	return in.dispatch(ctx, b, reached, confirm)
+}
+
+func (in *intake) dispatch(ctx context.Context, b *event.Batch, reached []event.Position, confirm func()) error {
+	if len(in.disks)+len(in.memories) > 1 {
+		reached = nil // one channel's having a batch says nothing of the others
+	}
+	confirm = delivery.Countdown(len(in.disks)+min(len(in.memories), 1), confirm)
+	for _, ch := range in.disks {
+		if err := ch.append(ctx, in.part.Name, b, reached, confirm); err != nil {
+			return err
+		}
+	}
+	if len(in.memories) == 0 {
+		in.pool.Put(b)
+		return nil
+	}
+	return in.pool.Dispatch(ctx, in.part.Name, b, in.memories, confirm)
 }

@@ -31,7 +31,7 @@ func adoptPositions(store *positions.Store, c *config.Agent, log *zerolog.Logger
 		}
 	}
 	for _, old := range slices.Sorted(maps.Keys(stored)) {
-		if slices.ContainsFunc(c.Sources, func(s config.Source) bool { return s.Name == old }) {
+		if !positions.IsSource(old) || slices.ContainsFunc(c.Sources, func(s config.Source) bool { return s.Name == old }) {
 			continue
 		}
 		if !hasPositions(old) {
@@ -54,8 +54,23 @@ func adoptPositions(store *positions.Store, c *config.Agent, log *zerolog.Logger
 	return nil
 }
 
-// keepSaving saves the positions until the returned function is called.
-func keepSaving(store *positions.Store, part *monitor.Part) (stop func()) {
+// save saves the positions, and frees what the disk channels have delivered. It frees that even if the
+// save fails, which may be for want of that very space: at worst, a restart then sends lines again.
+func (a *agent) save() error {
+	delivered := make([]uint64, len(a.disks))
+	for i, ch := range a.disks {
+		delivered[i] = ch.disk.delivered.Load()
+	}
+	err := a.store.Save()
+	for i, ch := range a.disks {
+		ch.disk.Release(delivered[i])
+	}
+	return err
+}
+
+// keepSaving saves until the returned function is called.
+func (a *agent) keepSaving() (stop func()) {
+	part := a.Monitor.Part(monitor.Store, "positions")
 	stopping, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
@@ -65,7 +80,7 @@ func keepSaving(store *positions.Store, part *monitor.Part) (stop func()) {
 				return
 			case <-tick:
 			}
-			if err := store.Save(); err != nil {
+			if err := a.save(); err != nil {
 				part.Trouble("saving", fmt.Errorf("%w; until that works, a restart sends lines again", err))
 			} else {
 				part.Recovered("saving")

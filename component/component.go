@@ -6,6 +6,7 @@ package component
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/millrace-io/millrace/event"
@@ -47,7 +48,7 @@ type Processor interface {
 
 // A Sink delivers events.
 //
-// After any error from Send or a Wait, other than Rejected, the engine closes the sink, opens a new
+// After any error from Send or a Wait, other than Rejected or a Fatal one, the engine closes the sink, opens a new
 // one, and sends again every batch that was not confirmed.
 type Sink interface {
 	// Send starts to deliver a batch that is not empty. Calls come one at a time, in order. The batch
@@ -62,6 +63,31 @@ type Sink interface {
 // Wait blocks until a batch is durable, and returns nil then. The engine calls each Wait at most once,
 // one at a time, while later batches are being sent.
 type Wait func(ctx context.Context) error
+
+// A Transactor is a Sink whose batches become visible together, at Commit. Its Wait only says that a
+// batch is ready for that, and the batch stays lent. After an error it is not closed, but recovered.
+type Transactor interface {
+	// Recover is called before the first Send, and after any error. It gives up the open transaction,
+	// shuts out earlier instances, and returns the latest checkpoint that was committed: 0 if there
+	// is none, or it has been forgotten.
+	Recover(ctx context.Context) (checkpoint int64, err error)
+	// Commit commits, as one, all that was sent since the last Commit or Recover, and the checkpoint.
+	// After an error it may have done so or not; Recover tells.
+	Commit(ctx context.Context, checkpoint int64) error
+}
+
+type fatal struct{ error }
+
+func (f fatal) Unwrap() error { return f.error }
+
+// Fatal marks an error of a sink that no retry can mend. It ends the daemon, with nothing lost.
+func Fatal(err error) error { return fatal{err} }
+
+// IsFatal reports whether err has that mark.
+func IsFatal(err error) bool {
+	_, marked := errors.AsType[fatal](err)
+	return marked
+}
 
 // Rejected is the error of a sink that has delivered a batch except for these events, which it can
 // never deliver. The sink's on_error says what becomes of them. It must not be joined with an error

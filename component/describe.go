@@ -1,6 +1,10 @@
 package component
 
-import "github.com/millrace-io/millrace/event"
+import (
+	"time"
+
+	"github.com/millrace-io/millrace/event"
+)
 
 // AnyField stands in a FieldUse for fields whose names are not known beforehand, or for all of them.
 const AnyField = "*"
@@ -17,12 +21,17 @@ type FieldUser interface {
 	FieldUse() FieldUse
 }
 
-// Description is what check prints about a sink.
+// Description is what the engine and check need to know of a sink.
 type Description struct {
-	// Guarantee says in a phrase how often each event arrives. The default is "at least once".
+	// Guarantee says in a phrase how often each event arrives.
 	Guarantee string
 	// Topics are the Kafka topics that it writes, which may be templates.
 	Topics []string
+	// ExactlyOnce says that the sink is a Transactor, whose transactions stay open for CommitEvery at
+	// most. CheckpointTopic is where it keeps its checkpoints, if that is in Kafka.
+	ExactlyOnce     bool
+	CommitEvery     time.Duration
+	CheckpointTopic string
 }
 
 // Describer may be implemented by the settings of a sink.

@@ -1,6 +1,10 @@
 package config
 
-import "github.com/millrace-io/millrace/component"
+import (
+	"path/filepath"
+
+	"github.com/millrace-io/millrace/component"
+)
 
 // Agent is a valid agent configuration, with its defaults filled in and its wiring spelled out.
 type Agent struct {
@@ -12,6 +16,9 @@ type Agent struct {
 	Channels []Channel
 	Sinks    []Sink
 }
+
+// DeadLetterDir returns the folder that takes the agent's dead letters.
+func (a *Agent) DeadLetterDir() string { return filepath.Join(a.DataDir, "dead-letters") }
 
 // Source is a source of an agent, with its processors.
 type Source struct {
@@ -32,4 +39,12 @@ type Channel struct {
 	Name    string
 	Type    string
 	MaxSize component.Size
+	// Memory is how much of it is held in memory: for a disk channel, what is on its way to the sink.
+	Memory component.Size
+	// These are for a disk channel.
+	MinFree  component.Size
+	WhenFull string
 }
+
+// Disk is the type of a disk channel.
+const Disk = "disk"

@@ -43,6 +43,7 @@ func (l *loader) agent(top settings.Scope) *Agent {
 	}
 	if !l.miswired {
 		a.finishWiring()
+		a.finishChannels()
 	}
 	if len(l.Problems) == 0 {
 		l.warnOfLostEdits(a.stages())
@@ -53,7 +54,7 @@ func (l *loader) agent(top settings.Scope) *Agent {
 func (a *agentLoader) addChannel(name string, n *settings.Node, s settings.Scope) {
 	var c layout.Channel
 	a.Decode(n, s, &c)
-	a.Channels = append(a.Channels, Channel{Name: name, Type: c.Type, MaxSize: c.MaxSize})
+	a.Channels = append(a.Channels, channelOf(name, &c))
 }
 
 func (a *agentLoader) addSource(name settings.Name, n *settings.Node) {

@@ -58,7 +58,7 @@ func TestAgentIsReadWithItsDefaults(t *testing.T) {
 		{app.Channels, []string{"buffer", "copy"}},
 		{[]string{app.Processors[0].Name, app.Processors[1].Name}, []string{"app.1.edit", "app.2.opaque"}},
 		{[]config.OnError{app.Processors[0].OnError, app.Processors[1].OnError}, []config.OnError{config.Pass, config.Stop}},
-		{a.Channels, []config.Channel{{"buffer", "memory", 1 << 20}, {"copy", "memory", 4 << 20}}},
+		{a.Channels, []config.Channel{{Name: "buffer", Type: "memory", MaxSize: 1 << 20, Memory: 1 << 20}, {Name: "copy", Type: "memory", MaxSize: 4 << 20, Memory: 4 << 20}}},
 		{[]config.OnError{out.OnError, other.OnError}, []config.OnError{config.DeadLetter, config.Skip}},
 		{[]config.Batch{out.Batch, other.Batch}, []config.Batch{{10, 1024, 50 * time.Millisecond}, {}}},
 		{out.Settings.(*kafkaSettings).Kafka.Brokers, []kafka.Address{"127.0.0.1:9092"}},
@@ -191,11 +191,11 @@ sources: {a: {type: file, fields: {tags: [a]}}}
 sinks: {x: {type: stdout}}`, `
 1:11: data_dir: must not be empty
 2:36: source "a": fields.tags: expected a string, a number or a bool`},
-		{"channels are in memory and not tiny", `
+		{"a channel has a known type and is not tiny", `
 sources: {a: {type: file}}
-channels: {c: {type: disk, max_size: 1KiB}}
+channels: {c: {type: tape, max_size: 1KiB}}
 sinks: {x: {type: stdout, channel: c}}`, `
-2:22: channel "c": type: unknown value "disk" (expected one of: memory)
+2:22: channel "c": type: unknown value "tape" (expected one of: memory, disk)
 2:38: channel "c": max_size: must be at least 64KiB, not 1KiB`},
 		{"a former name is free and has one heir", `
 sources:

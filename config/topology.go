@@ -6,8 +6,10 @@ import (
 
 // Topology is a valid topology configuration, with its defaults filled in and its wiring spelled out.
 type Topology struct {
-	// Name is the consumer group, and the prefix of the topology's own topics.
-	Name  string
+	// Name is the prefix of the topology's own topics.
+	Name string
+	// Group is the consumer group. Unless it is set, that is the name.
+	Group string
 	Kafka kafka.Settings
 	// Admin is nil when the admin port is off.
 	Admin  *Admin

@@ -96,6 +96,7 @@ func (t *topologyLoader) addSink(name string, n *settings.Node, s settings.Scope
 	c, faults := t.component(component.KindSink, n, s, &common)
 	t.miswired = t.miswired || faults["from"]
 	sink := sinkOf(name, c, common.Sink)
+	t.refuseExactlyOnce(&sink, n, s)
 	if common.From != nil {
 		sink.From = t.resolveFrom(n, s, common.From, t.feeders)
 	}

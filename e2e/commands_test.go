@@ -20,7 +20,7 @@ sinks:
     type: kafka
     topic: logs
     compressoin: gzip
-    create_topics: perhaps
+    max_in_flight: perhaps
     from: ap
 `)
 	f.write("topology.yaml", `name: test

@@ -14,5 +14,5 @@ sinks:
   out:
     type: kafka
     topic: access-logs
-    create_topics: true
+    create_topics: {partitions: 4}
     headers: [host, file] # the topology gets these as fields

@@ -61,7 +61,8 @@ func newGraph(ctx context.Context, d *daemon.Daemon, c *config.Topology) (*graph
 		}
 	}
 	for _, s := range c.Sinks {
-		channel := d.AddSink(s, s.Name, sinkRoom)
+		channel := d.AddSink(s, sinkRoom).Channel
+		d.Monitor.ExportChannel(s.Name, sinkRoom, channel.Used)
 		for _, from := range s.From {
 			named[from].sinks = append(named[from].sinks, channel)
 		}
@@ -104,5 +105,5 @@ func (g *graph) emit(ctx context.Context, to *outputs, b *event.Batch, confirm f
 	if len(to.sinks) == 0 {
 		return nil
 	}
-	return g.Pool.Dispatch(ctx, b, to.sinks, confirm)
+	return g.Pool.Dispatch(ctx, "", b, to.sinks, confirm)
 }

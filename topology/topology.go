@@ -3,6 +3,7 @@
 package topology
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/millrace-io/millrace/component"
@@ -46,7 +47,7 @@ func Run(ctx context.Context, c *config.Topology, options Options) (Totals, erro
 		}
 	}
 	reader := consumer.New(kafka.NewClient(&c.Kafka), g, consumer.Options{
-		Group: c.Name, Topics: starts, Once: options.Once, Part: d.Monitor.Part(monitor.Group, c.Name),
+		Group: cmp.Or(c.Group, c.Name), Topics: starts, Once: options.Once, Part: d.Monitor.Part(monitor.Group, c.Name),
 	})
 	for topic, spout := range g.spouts {
 		d.Monitor.ExportLag(spout.part.Name, topic, func() int64 { return reader.Lag(topic) })
@@ -56,7 +57,7 @@ func Run(ctx context.Context, c *config.Topology, options Options) (Totals, erro
 }
 
 func setDeadLetters(d *daemon.Daemon, c *config.Topology) error {
-	settings := &kafkasink.Settings{Kafka: c.Kafka, Encoding: component.Raw, Compression: "snappy", CreateTopics: true}
+	settings := &kafkasink.Settings{Kafka: c.Kafka, Encoding: component.Raw, Compression: "snappy", CreateTopics: &kafka.NewTopic{}}
 	if err := settings.Topic.UnmarshalText([]byte(c.DeadLetterTopic())); err != nil {
 		return err
 	}

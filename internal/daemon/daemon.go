@@ -93,18 +93,17 @@ func (d *Daemon) NewStage(ctx context.Context, kind monitor.Kind, c config.Proce
 	return &delivery.Stage{Policy: d.policy(c.OnError, part), Processor: processor}, nil
 }
 
-// AddSink adds a sink, and returns the channel that feeds it.
-func (d *Daemon) AddSink(c config.Sink, channelName string, capacity component.Size) *delivery.Channel {
-	channel := delivery.NewChannel(int64(capacity))
-	d.Monitor.ExportChannel(channelName, int64(capacity), channel.Used)
+// AddSink adds a sink, with a memory channel of so many bytes.
+func (d *Daemon) AddSink(c config.Sink, capacity component.Size) *delivery.Outlet {
 	part := d.Monitor.Part(monitor.Sink, c.Name)
-	d.outlets = append(d.outlets, &delivery.Outlet{
-		Policy: d.policy(c.OnError, part), Channel: channel, Batch: c.Batch,
+	outlet := &delivery.Outlet{
+		Policy: d.policy(c.OnError, part), Channel: delivery.NewChannel(int64(capacity)), Batch: c.Batch,
 		Open: func(ctx context.Context) (component.Sink, error) {
 			return component.Open[component.Sink](ctx, c.Configured, d.Env(part))
 		},
-	})
-	return channel
+	}
+	d.outlets = append(d.outlets, outlet)
+	return outlet
 }
 
 // Flush sends on the events that are waiting for a sink's batch to fill.

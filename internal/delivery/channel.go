@@ -26,6 +26,7 @@ type Channel struct {
 // A load is a batch for a sink, and what to call once the sink has confirmed it.
 type load struct {
 	batch  *event.Batch
+	source string
 	weight int64
 	done   func()
 }
@@ -52,7 +53,7 @@ func (c *Channel) put(ctx context.Context, p *parcel) error {
 		c.room.Release(weight)
 	}
 	select {
-	case c.loads <- load{p.batch, weight, func() { p.release(); free() }}:
+	case c.loads <- load{p.batch, p.source, weight, func() { p.release(); free() }}:
 		return nil
 	case <-ctx.Done():
 		free()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-io/millrace/event"
 	kt "github.com/millrace-io/millrace/internal/kafkatest"
+	"github.com/millrace-io/millrace/internal/letter"
 )
 
 // letterFor returns the letter for an event with this body, written at the start of the year 2000.
@@ -53,7 +54,7 @@ func TestALargeLetterIsCutToFitAndItsTextStaysText(t *testing.T) {
 			e.SetKey([]byte(long))
 			e.SetField([]byte("copy"), event.String(long))
 		})
-		var l letter
+		var l letter.Letter
 		kt.Check(t, json.Unmarshal([]byte(text), &l))
 		if len(text) > maxBytes || !l.Truncated || l.Origin.Log != "app.log" || l.Body == nil || *l.Body == "" || !strings.HasPrefix(long, *l.Body) {
 			t.Errorf("%q: a letter of %d bytes: %s", unit, len(text), text)

@@ -26,6 +26,9 @@ type Outlet struct {
 	Channel *Channel
 	Batch   config.Batch
 	Open    func(context.Context) (component.Sink, error)
+	// These are set for an exactly-once sink.
+	Checkpoints Checkpoints
+	CommitEvery time.Duration
 
 	sizer   sizer
 	queue   []load // taken from the sizer, and not in flight
@@ -45,16 +48,24 @@ type session struct {
 	flights chan flight
 }
 
-// Run delivers until the channel is closed and empty. It returns an error only for on_error: stop, or
-// when ctx is done.
+// Run delivers until the channel is closed and empty. It returns an error only if that is fatal, as with
+// on_error: stop, or when ctx is done.
 func (o *Outlet) Run(ctx context.Context) error {
 	o.sizer = sizer{channel: o.Channel, limits: o.Batch}
+	attempt := o.runSession
+	if o.Checkpoints != nil {
+		t := &transactions{session: session{Outlet: o}}
+		defer t.close(ctx)
+		attempt = t.run
+	}
 	for {
-		err := o.runSession(ctx)
-		if _, stop := errors.AsType[*stopError](err); stop || err == nil {
-			return err
-		}
-		if ctx.Err() != nil {
+		err := attempt(ctx)
+		switch {
+		case err == nil:
+			return nil
+		case component.IsFatal(err):
+			return o.blame(err)
+		case ctx.Err() != nil:
 			return ctx.Err()
 		}
 		o.Part.ForgetTroubles(sinkTrouble)
@@ -86,19 +97,10 @@ func (o *Outlet) runSession(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer func() {
-		closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
-		defer cancel()
-		if err := sink.Close(closing); err != nil {
-			o.Part.Warn("close", fmt.Errorf("close the sink: %w", err))
-		}
-	}()
-	o.Part.Started()
-	if len(o.queue) == 0 {
-		o.Part.Recovered(sinkTrouble) // else that is known only once a batch has gone through
-	}
-
 	s := &session{Outlet: o, sink: sink, flights: make(chan flight, maxQueued)}
+	defer s.closeSink(ctx)
+	o.started()
+
 	working, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go s.sendAll(working)
@@ -118,6 +120,27 @@ func (o *Outlet) runSession(ctx context.Context) error {
 		err = ctx.Err()
 	}
 	return err
+}
+
+func (s *session) closeSink(ctx context.Context) {
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
+	defer cancel()
+	if err := s.sink.Close(closing); err != nil {
+		s.Part.Warn("close", fmt.Errorf("close the sink: %w", err))
+	}
+}
+
+// started notes that the sink is open. With batches to send again, it works only once one has gone through.
+func (o *Outlet) started() {
+	o.Part.Started()
+	if len(o.queue) == 0 {
+		o.Part.Recovered(sinkTrouble)
+	}
+}
+
+func (o *Outlet) working() {
+	o.Part.Recovered(sinkTrouble)
+	o.retries.Reset()
 }
 
 // sendAll owns the queue and the sizer until it closes flights.
@@ -158,30 +181,34 @@ func (s *session) send(ctx context.Context, b *event.Batch) (wait component.Wait
 }
 
 func (s *session) confirm(ctx context.Context, f flight) error {
-	rejected, err := outcome(ctx, f.batch, f.wait)
+	delivered, err := s.await(ctx, f)
 	if err != nil {
 		return err
 	}
-	events, bytes := f.batch.Len(), f.batch.BodyBytes()
+	s.Part.Out.Add(delivered.events, delivered.bytes)
+	s.Part.Step()
+	if f.batch.Len() > 0 {
+		s.working()
+	}
+	f.done()
+	return nil
+}
+
+type tally struct{ events, bytes int }
+
+// await waits for a batch, applies on_error to the events that were rejected, and counts the rest.
+func (s *session) await(ctx context.Context, f flight) (tally, error) {
+	rejected, err := outcome(ctx, f.batch, f.wait)
+	delivered := tally{f.batch.Len(), f.batch.BodyBytes()}
 	switch {
-	case len(rejected) == 0:
+	case err != nil || len(rejected) == 0:
 	case s.OnError == config.Retry:
 		err = s.insist(ctx, f.batch, rejected)
 	default:
 		err = s.settle(ctx, f.batch, rejected)
-		events, bytes = events-len(rejected), bytes-failedBytes(f.batch, rejected)
+		delivered = tally{delivered.events - len(rejected), delivered.bytes - failedBytes(f.batch, rejected)}
 	}
-	if err != nil {
-		return err
-	}
-	s.Part.Out.Add(events, bytes)
-	s.Part.Step()
-	if f.batch.Len() > 0 {
-		s.Part.Recovered(sinkTrouble)
-		s.retries.Reset()
-	}
-	f.done()
-	return nil
+	return delivered, err
 }
 
 // outcome waits for a batch, and tells its rejected events from an error of the sink.

@@ -45,15 +45,17 @@ func give(to *sync.Pool, b *event.Batch) {
 // parcel is a batch on its way through one or more channels, which only read it.
 type parcel struct {
 	batch   *event.Batch
+	source  string
 	home    *sync.Pool
 	holders atomic.Int32
 	confirm func()
 }
 
 // Dispatch takes over a batch from Get, and puts it in each channel, waiting for room. confirm is
-// called, on any goroutine, once all their sinks have confirmed it.
-func (p *Pool) Dispatch(ctx context.Context, b *event.Batch, channels []*Channel, confirm func()) error {
-	par := &parcel{confirm: confirm}
+// called, on any goroutine, once all their sinks have confirmed it. source names whose positions the
+// batch has, for a checkpoint.
+func (p *Pool) Dispatch(ctx context.Context, source string, b *event.Batch, channels []*Channel, confirm func()) error {
+	par := &parcel{source: source, confirm: confirm}
 	par.batch, par.home = p.shrink(b)
 	par.holders.Store(int32(len(channels)))
 	for _, c := range channels {

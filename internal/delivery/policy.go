@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/monitor"
@@ -16,16 +17,13 @@ type Policy struct {
 	DeadLetters *DeadLetters
 }
 
-// stopError ends the daemon.
-type stopError struct{ error }
-
 // settle applies stop, skip or dead-letter. After nil, the failed events are done with.
 func (p *Policy) settle(ctx context.Context, b *event.Batch, failures []event.Failure) error {
 	flow, fate := &p.Part.Dropped, "it is skipped (on_error: skip)"
 	switch p.OnError {
 	case config.Stop:
 		p.Part.Failed.Add(int64(len(failures)))
-		return &stopError{fmt.Errorf("%s %s: %w", p.Part.Kind, p.Part.Name, describe(b, failures[0], "stopping (on_error: stop)"))}
+		return component.Fatal(describe(b, failures[0], "stopping (on_error: stop)"))
 	case config.DeadLetter:
 		if err := p.DeadLetters.write(ctx, p.Part, b, failures); err != nil {
 			return err
@@ -36,6 +34,11 @@ func (p *Policy) settle(ctx context.Context, b *event.Batch, failures []event.Fa
 	flow.Add(len(failures), failedBytes(b, failures))
 	p.Part.Warn("failed", describe(b, failures[0], fate))
 	return nil
+}
+
+// blame adds the component to an error that ends the daemon.
+func (p *Policy) blame(err error) error {
+	return fmt.Errorf("%s %s: %w", p.Part.Kind, p.Part.Name, err)
 }
 
 func describe(b *event.Batch, f event.Failure, fate string) error {

@@ -103,7 +103,7 @@ func (r *rig) start() *rig {
 
 func (r *rig) tryPut(ctx context.Context, from, to int, more ...*Channel) error {
 	b := fill(r.pool.Get(), kt.Lines(from, to))
-	return r.pool.Dispatch(ctx, b, append(more, r.Channel), func() { r.confirmed.add(fmt.Sprint(from, "-", to)) })
+	return r.pool.Dispatch(ctx, "", b, append(more, r.Channel), func() { r.confirmed.add(fmt.Sprint(from, "-", to)) })
 }
 
 func (r *rig) put(from, to int, more ...*Channel) {

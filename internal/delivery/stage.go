@@ -38,7 +38,7 @@ func (s *Stage) Run(ctx context.Context, b *event.Batch) error {
 		s.pass(b, failures)
 	} else if len(failures) > 0 {
 		if err := s.settle(ctx, b, failures); err != nil {
-			return err
+			return s.blame(err)
 		}
 		for _, f := range failures {
 			b.At(f.Index).Drop()

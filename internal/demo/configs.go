@@ -3,10 +3,10 @@ package demo
 import (
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/cli"
+	"github.com/millrace-io/millrace/internal/settings"
 	"github.com/millrace-io/millrace/sources/file"
 )
 
@@ -52,16 +52,14 @@ func agentConfig(dir, brokers string, files []string) (*config.Agent, error) {
 		return nil, err
 	}
 	// The names are the user's text, so they stay out of the YAML, and mean nothing as patterns.
-	// A backslash goes in a class, as doublestar does not unescape one in a pattern with no wildcard.
-	literal := strings.NewReplacer(`*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`, `\`, `[\\]`)
-	settings := parsed.Agent.Sources[0].Settings.(*file.Settings)
-	settings.Paths = nil
+	source := parsed.Agent.Sources[0].Settings.(*file.Settings)
+	source.Paths = nil
 	for _, name := range files {
 		path, err := filepath.Abs(name)
 		if err != nil {
 			return nil, err
 		}
-		settings.Paths = append(settings.Paths, literal.Replace(path))
+		source.Paths = append(source.Paths, settings.LiteralGlob(path))
 	}
 	return parsed.Agent, nil
 }

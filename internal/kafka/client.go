@@ -30,7 +30,7 @@ type Client struct {
 
 // NewClient returns a client without touching the network.
 func NewClient(s *Settings) *Client {
-	return &Client{seeds: s.seeds(), security: security{settings: s}}
+	return &Client{seeds: s.Seeds(), security: security{settings: s}}
 }
 
 // Ask calls ask with one broker after another until it succeeds, and else returns the first error.

@@ -22,6 +22,7 @@ const (
 	Spout       Kind = "spout"
 	Bolt        Kind = "bolt"
 	Sink        Kind = "sink"
+	Channel     Kind = "channel"      // on disk
 	Group       Kind = "group"        // a topology's membership of its consumer group
 	DeadLetters Kind = "dead-letters" // the sink of the dead letters
 	Store       Kind = "store"        // an agent's positions

@@ -29,7 +29,9 @@ func (s Set) source(name, typ string) *Source {
 	if s[name] == nil {
 		s[name] = &Source{Positions: map[string][]byte{}}
 	}
-	s[name].Type = typ
+	if typ != "" {
+		s[name].Type = typ
+	}
 	return s[name]
 }
 

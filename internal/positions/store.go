@@ -20,6 +20,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -33,12 +34,13 @@ const (
 	slack = 256 << 10
 )
 
-// Store is the positions of one data folder. Set may be called from any goroutine; the other methods
-// belong to one.
+// Store is the positions of one data folder. Set, Current and Save may be called from any goroutine;
+// the other methods only while none of those is.
 type Store struct {
 	// Torn reports that the file ended in an unfinished record.
 	Torn bool
 
+	saving  sync.Mutex // guards what follows
 	path    string
 	lock    *os.File
 	all     Set
@@ -80,7 +82,7 @@ func Open(dir string) (*Store, error) {
 		return nil, fmt.Errorf("data_dir must be a folder that the agent may write: %w", err)
 	}
 	s := &Store{path: filepath.Join(dir, fileName), lock: lock, changes: Set{}}
-	if err = unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
+	if err = take(lock); errors.Is(err, unix.EWOULDBLOCK) {
 		err = fmt.Errorf("%s is in use by a running agent: stop that, or give each agent its own data_dir", dir)
 	} else if err != nil {
 		err = fmt.Errorf("lock %s: %w", dir, err)
@@ -94,7 +96,17 @@ func Open(dir string) (*Store, error) {
 	return s, nil
 }
 
-// All lends the positions as of the last save.
+// take locks a file. It waits a little, as an agent that was killed keeps its lock until it has left the kernel.
+func take(lock *os.File) error {
+	for deadline := time.Now().Add(2 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		err := unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		if !errors.Is(err, unix.EWOULDBLOCK) || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
+// All lends the positions as of the last Save or Flush.
 func (s *Store) All() Set { return s.all }
 
 // Saved returns one source's positions as of the last save, in the order of their keys.
@@ -118,7 +130,7 @@ func (s *Store) Add(name, typ string) {
 	}
 }
 
-// Set notes positions for the next save.
+// Set notes positions for the next save. An empty typ leaves the source's type as it is.
 func (s *Store) Set(name, typ string, positions []event.Position) {
 	if len(positions) == 0 {
 		return
@@ -146,20 +158,50 @@ func (s *Store) Forget(name string) {
 	s.unsaved = true
 }
 
-// Save makes the positions durable. After an error, the next call tries them all again.
-func (s *Store) Save() error {
+// Current returns a copy of what is noted under one name, saved or not.
+func (s *Store) Current(name string) Set {
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	current := Set{}
+	for _, set := range []Set{s.all, s.changes} {
+		if set[name] != nil {
+			current.apply(Set{name: set[name]})
+		}
+	}
+	return current
+}
+
+// Flush brings All up to date without touching the disk.
+func (s *Store) Flush() {
+	if s.takeChanges() != nil {
+		s.closeJournal()
+	}
+}
+
+func (s *Store) takeChanges() Set {
 	s.mu.Lock()
 	changes := s.changes
-	if len(changes) > 0 {
-		s.changes, s.unsaved = Set{}, true
-	} else {
-		changes = nil
+	if len(changes) == 0 {
+		s.mu.Unlock()
+		return nil
 	}
+	s.changes = Set{}
 	s.mu.Unlock()
+	s.all.apply(changes)
+	s.unsaved = true
+	return changes
+}
+
+// Save makes the positions durable. After an error, the next call tries them all again.
+func (s *Store) Save() error {
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	changes := s.takeChanges()
 	if !s.unsaved {
 		return nil
 	}
-	s.all.apply(changes)
 	var err error
 	if s.journal == nil || s.room < 0 {
 		err = s.rewrite()

@@ -38,9 +38,14 @@ func (d *Decoder) absolute(path, kind string) string {
 	}
 	dir := d.Dir
 	if kind == "glob" {
-		dir = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`).Replace(dir)
+		dir = LiteralGlob(dir)
 	}
 	return filepath.Join(dir, path)
+}
+
+// LiteralGlob returns the pattern that matches exactly this path.
+func LiteralGlob(path string) string {
+	return strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`).Replace(path)
 }
 
 // checkLimit returns an error if v lies on the given side of the limit.

@@ -35,7 +35,8 @@ type target struct {
 	left      int
 }
 
-func (p *partitioner) begin(events int) {
+func (p *partitioner) begin(from *producer.Producer, events int) {
+	p.producer = from
 	if p.topics == nil {
 		p.topics = map[string]*target{}
 	}

@@ -3,6 +3,7 @@ package kafka
 
 import (
 	"errors"
+	"time"
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
@@ -11,6 +12,9 @@ import (
 
 // Cluster says how to reach Kafka.
 type Cluster = kafka.Settings
+
+// NewTopic says how to create a topic.
+type NewTopic = kafka.NewTopic
 
 // Settings configure the sink.
 type Settings struct {
@@ -23,7 +27,15 @@ type Settings struct {
 	Compression  string              `yaml:"compression" default:"snappy" enum:"snappy,none,gzip,lz4,zstd" help:"The codec of the record batches."`
 	Timestamp    string              `yaml:"timestamp" default:"read" enum:"read,event" help:"The record's timestamp: when the event was read, or the event's own time."`
 	Timezone     component.Zone      `yaml:"timezone" default:"UTC" help:"The zone of the dates in topic and key."`
-	CreateTopics bool                `yaml:"create_topics" help:"Create a missing topic, with the cluster's default partitions and replication, even if the cluster does not do that by itself."`
+	CreateTopics *NewTopic           `yaml:"create_topics" help:"Create a missing topic, even if the cluster does not do that by itself. {} takes the cluster's defaults."`
+
+	Delivery        string         `yaml:"delivery" default:"at-least-once" enum:"at-least-once,exactly-once" help:"With exactly-once, in an agent, records and positions are committed in one transaction."`
+	CommitInterval  *time.Duration `yaml:"commit_interval" min:"10ms" max:"5s" help:"With exactly-once: how long a transaction stays open at most, which committed readers wait for. The default is 500ms."`
+	CheckpointTopic string         `yaml:"checkpoint_topic" help:"With exactly-once: the topic to which the checkpoint is tied, as a group's offset. Nothing is written to it. It is needed when topic is a template, and must not be deleted."`
+
+	Linger       time.Duration  `yaml:"linger" default:"5ms" min:"0s" max:"1s" help:"How long a record batch that is less than a quarter full waits for more."`
+	MaxBatchSize component.Size `yaml:"max_batch_size" default:"512KiB" min:"1KiB" max:"16MiB" help:"The most in one record batch, before compression. It is lowered by itself for a topic that allows less."`
+	MaxInFlight  int            `yaml:"max_in_flight" default:"5" min:"1" max:"5" help:"How many requests each broker may have unanswered. Order is kept whatever it is."`
 }
 
 // Definition returns the sink's definition.
@@ -31,8 +43,33 @@ func Definition() component.Definition {
 	return component.DefineSink("kafka", "Writes events to Kafka with an idempotent producer, confirmed by all replicas in sync.", open)
 }
 
-// Validate checks what can be known of the topic's name.
-func (s *Settings) Validate() error {
+// Validate checks the topics' names, and what goes with exactly-once.
+func (s *Settings) Validate() error { return errors.Join(s.validateTopic(), s.validateDelivery()) }
+
+func (s *Settings) validateDelivery() error {
+	switch {
+	case s.Delivery != exactlyOnce && s.CheckpointTopic != "":
+		return component.Invalid("checkpoint_topic", "it is only for delivery: exactly-once")
+	case s.Delivery != exactlyOnce && s.CommitInterval != nil:
+		return component.Invalid("commit_interval", "it is only for delivery: exactly-once")
+	case s.Delivery == exactlyOnce && s.checkpointTopic() == "":
+		return component.Invalid("delivery", "the topic is a template, so name one that stays with checkpoint_topic")
+	case s.CheckpointTopic != "":
+		if err := kafka.CheckTopic(s.CheckpointTopic); err != nil {
+			return &component.SettingError{Setting: "checkpoint_topic", Err: err}
+		}
+	}
+	return nil
+}
+
+func (s *Settings) checkpointTopic() string {
+	if name, whole := s.Topic.Literal(); whole && s.CheckpointTopic == "" {
+		return name
+	}
+	return s.CheckpointTopic
+}
+
+func (s *Settings) validateTopic() error {
 	name, whole := s.Topic.Literal()
 	if !whole {
 		name += "x"
@@ -48,14 +85,22 @@ func (s *Settings) Validate() error {
 
 // Describe implements component.Describer.
 func (s *Settings) Describe() component.Description {
-	guarantee := "at least once, each log in order"
+	d := component.Description{Guarantee: "at least once", Topics: []string{s.Topic.String()}}
+	if s.Delivery == exactlyOnce {
+		d.Guarantee, d.ExactlyOnce, d.CheckpointTopic = "exactly once for readers of committed records", true, s.checkpointTopic()
+		if d.CommitEvery = 500 * time.Millisecond; s.CommitInterval != nil {
+			d.CommitEvery = *s.CommitInterval
+		}
+	}
 	switch {
 	case s.Key != nil:
-		guarantee = "at least once, each key in order"
+		d.Guarantee += ", each key in order"
 	case s.Partitioning == spread:
-		guarantee = "at least once, in no order"
+		d.Guarantee += ", in no order"
+	default:
+		d.Guarantee += ", each log in order"
 	}
-	return component.Description{Guarantee: guarantee, Topics: []string{s.Topic.String()}}
+	return d
 }
 
 // FieldUse implements component.FieldUser.
@@ -76,6 +121,7 @@ func (s *Settings) FieldUse() component.FieldUse {
 }
 
 const (
-	spread    = "spread"
-	eventTime = "event"
+	spread      = "spread"
+	eventTime   = "event"
+	exactlyOnce = "exactly-once"
 )

@@ -33,7 +33,9 @@ func open(ctx context.Context, s *Settings, env component.Env) (component.Sink, 
 	for _, h := range s.Headers {
 		k.headerNames = append(k.headerNames, []byte(h.String()))
 	}
-	options := producer.Options{CreateTopics: s.CreateTopics, Report: env.Report}
+	options := producer.Options{
+		BatchBytes: int(s.MaxBatchSize), Linger: s.Linger, InFlight: s.MaxInFlight, CreateTopics: s.CreateTopics, Report: env.Report,
+	}
 	if err := options.Codec.UnmarshalText([]byte(s.Compression)); err != nil {
 		return nil, fmt.Errorf("compression: %w", err)
 	}
@@ -41,16 +43,28 @@ func open(ctx context.Context, s *Settings, env component.Env) (component.Sink, 
 	if err != nil {
 		return nil, err
 	}
+	k.partitioner = partitioner{pins: pins, spread: s.Partitioning == spread}
+	if s.Delivery == exactlyOnce {
+		return newTransactional(k, options, env)
+	}
 	if k.producer, err = producer.Open(ctx, kafka.NewClient(&s.Kafka), options); err != nil {
 		return nil, err
 	}
-	k.partitioner = partitioner{producer: k.producer, pins: pins, spread: s.Partitioning == spread}
 	return k, nil
 }
 
 func (k *sink) Send(ctx context.Context, b *event.Batch) (component.Wait, error) {
+	shipment, err := k.pack(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	return k.producer.Send(shipment), nil
+}
+
+// pack makes the records of a batch.
+func (k *sink) pack(ctx context.Context, b *event.Batch) (*producer.Shipment, error) {
 	shipment := k.shipments.Get()
-	k.partitioner.begin(b.Len())
+	k.partitioner.begin(k.producer, b.Len())
 	r := &k.record
 	for i := range b.Len() {
 		e := b.At(i)
@@ -64,7 +78,7 @@ func (k *sink) Send(ctx context.Context, b *event.Batch) (component.Wait, error)
 		}
 		shipment.Add(i, r)
 	}
-	return k.producer.Send(shipment), nil
+	return shipment, nil
 }
 
 // fill sets all of r but the partition. An error is the event's fault.

@@ -23,8 +23,13 @@ func TestLinesWaitForATopicThatIsCreatedLater(t *testing.T) {
 func TestCreateTopicsMakesAMissingTopic(t *testing.T) {
 	r := onRealKafka(t)
 	topic := kt.Name()
-	r.deliver(r.open(topic, "create_topics: true"), batchOf("app", kt.Lines(0, 100)), nil)
+	r.deliver(r.open(topic, "create_topics: {partitions: 3, replication: 1}"), batchOf("app", kt.Lines(0, 100)), nil)
 	r.holds(topic, kt.Lines(0, 100))
+	layouts, err := r.Client().Layouts(t.Context(), []string{topic}, false)
+	kt.Check(t, err)
+	if got := len(layouts[topic].Leaders); got != 3 {
+		t.Errorf("the topic has %d partitions, not 3", got)
+	}
 }
 
 func TestLinesWaitForABrokerThatIsDownAtTheStart(t *testing.T) {
@@ -36,7 +41,7 @@ func TestLinesWaitForABrokerThatIsDownAtTheStart(t *testing.T) {
 		Policy: delivery.Policy{Part: r.part}, Channel: delivery.NewChannel(1 << 20),
 		Open: func(ctx context.Context) (component.Sink, error) { return r.tryOpen(ctx, topic) },
 	}
-	kt.Check(t, new(delivery.Pool).Dispatch(t.Context(), batchOf("app", kt.Lines(0, 100)), []*delivery.Channel{outlet.Channel}, func() {}))
+	kt.Check(t, new(delivery.Pool).Dispatch(t.Context(), "", batchOf("app", kt.Lines(0, 100)), []*delivery.Channel{outlet.Channel}, func() {}))
 	outlet.Channel.Close()
 	done := make(chan error, 1)
 	go func() { done <- outlet.Run(t.Context()) }()

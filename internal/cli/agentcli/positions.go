@@ -59,6 +59,9 @@ type positionRow struct {
 
 func listPositions(c *config.Agent, stored positions.Set) (rows []positionRow, err error) {
 	for name := range stored {
+		if !positions.IsSource(name) {
+			continue
+		}
 		i := slices.IndexFunc(c.Sources, func(s config.Source) bool { return s.Name == name || s.RenamedFrom == name })
 		if i < 0 {
 			rows = append(rows, positionRow{name, component.Progress{Name: "-", Note: "this source is not configured"}})
@@ -121,7 +124,7 @@ like its very first. The agent must be stopped.`,
 				return err
 			}
 			defer func() { err = errors.Join(err, store.Close()) }()
-			if source != "" && store.All()[source] == nil {
+			if source != "" && (store.All()[source] == nil || !positions.IsSource(source)) {
 				return daemon.Misconfigured(fmt.Errorf("no positions are stored for a source %q; `millrace positions` lists them", source))
 			}
 			if len(args) == 1 {

@@ -112,14 +112,7 @@ func (f *fetcher) round(ctx context.Context, reads []read) error {
 		return err
 	}
 
-	req := &sarama.FetchRequest{
-		Version: 11, Isolation: sarama.ReadCommitted, SessionEpoch: -1,
-		MinBytes: 1, MaxBytes: fetchBytes, MaxWaitTime: int32(fetchWait.Milliseconds()),
-	}
-	for _, r := range reads {
-		req.AddBlock(r.topic, r.id, r.from, partitionBytes, unknown)
-	}
-	resp, err := f.conn.Fetch(req)
+	resp, err := f.conn.Fetch(fetchRequest(reads))
 	if err != nil {
 		f.conn.Abort()
 		f.giveBack(reads...)
@@ -133,6 +126,17 @@ func (f *fetcher) round(ctx context.Context, reads []read) error {
 		}
 	}
 	return problem
+}
+
+func fetchRequest(reads []read) *sarama.FetchRequest {
+	req := &sarama.FetchRequest{
+		Version: 11, Isolation: sarama.ReadCommitted, SessionEpoch: -1,
+		MinBytes: 1, MaxBytes: fetchBytes, MaxWaitTime: int32(fetchWait.Milliseconds()),
+	}
+	for _, r := range reads {
+		req.AddBlock(r.topic, r.id, r.from, partitionBytes, unknown)
+	}
+	return req
 }
 
 // take hands one partition's records to the receiver.

@@ -127,7 +127,7 @@ func (m *member) call(ctx context.Context, timeout time.Duration, what string, e
 	if m.conn == nil || m.conn.Aborted() {
 		m.conn.Close()
 		var err error
-		if m.conn, err = m.client.Coordinator(ctx, m.Group, rebalanceTimeout+callTimeout); err != nil {
+		if m.conn, err = m.client.Coordinator(ctx, sarama.CoordinatorGroup, m.Group, rebalanceTimeout+callTimeout); err != nil {
 			return err
 		}
 	}

@@ -19,7 +19,7 @@ type outcome uint8
 const (
 	accepted      outcome = iota
 	unknown               // it may be stored or not: resend it as it is
-	outOfSequence         // not stored: the broker expects other numbers
+	outOfSequence         // not stored: the broker expects other numbers, or another transaction
 	tooLarge              // not stored, and never will be as one batch
 	invalid               // not stored, because of some of its records
 )
@@ -32,7 +32,8 @@ func outcomeOf(err error) outcome {
 	switch code {
 	case sarama.ErrDuplicateSequenceNumber:
 		return accepted
-	case sarama.ErrOutOfOrderSequenceNumber, sarama.ErrUnknownProducerID, sarama.ErrInvalidProducerEpoch:
+	case sarama.ErrOutOfOrderSequenceNumber, sarama.ErrUnknownProducerID, sarama.ErrInvalidProducerEpoch,
+		sarama.ErrProducerFenced, sarama.ErrInvalidTxnState, sarama.ErrInvalidProducerIDMapping, sarama.ErrTransactionAbortable:
 		return outOfSequence
 	case sarama.ErrMessageSizeTooLarge, sarama.ErrMessageSetSizeTooLarge:
 		return tooLarge
@@ -111,21 +112,25 @@ func (p *Producer) mend(pt *partition, now time.Time) {
 		poke(p.refresh)
 	} else {
 		p.recovered(pt) // the refusal is about the records, and there may be no others to come
-		pt.narrow(head, result)
+		pt.narrow(head, result, p.options.BatchBytes)
 	}
 	if result == unknown {
 		return
 	}
 
 	numbersTaken := slices.ContainsFunc(pt.batches, func(b *batch) bool { return b.inDoubt || b.state == stored })
-	if (numbersTaken || result == outOfSequence) && pt.epoch == p.epoch {
+	switch {
+	case !numbersTaken && result != outOfSequence:
+	case p.transaction != nil:
+		p.fail(fmt.Errorf("the transaction has to be made again: %w", kafka.TopicError(pt.topic.name, head.err)))
+	case pt.epoch == p.epoch:
 		p.raiseEpoch()
 	}
 	pt.unseal()
 }
 
 // narrow rejects the records that a refusal is known to be about, and else halves the batches until it is.
-func (pt *partition) narrow(b *batch, result outcome) {
+func (pt *partition) narrow(b *batch, result outcome, batchBytes int) {
 	reject := func(i int, detail *string) {
 		r := b.records[i]
 		if r == nil {

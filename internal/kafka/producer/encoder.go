@@ -100,7 +100,7 @@ func (e *encoder) compress(codec sarama.CompressionCodec) (_ []byte, err error) 
 		e.packed = xerial.Encode(slices.Grow(e.packed[:0], s2.MaxEncodedLen(len(e.plain))+len(e.plain)/4), e.plain)
 	case sarama.CompressionZSTD:
 		if e.zstd == nil {
-			if e.zstd, err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(batchBytes)); err != nil {
+			if e.zstd, err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(defaultBatchBytes)); err != nil {
 				return nil, err
 			}
 		}

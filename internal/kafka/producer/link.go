@@ -73,7 +73,7 @@ func (p *Producer) collect(l *link, now time.Time) (batches []*batch, due time.T
 	due = now.Add(linkIdle)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if l.inFlight == kafka.MaxInFlight {
+	if l.inFlight == p.options.InFlight {
 		return nil, due
 	}
 	size := 0
@@ -131,7 +131,9 @@ func (p *Producer) transmit(l *link, batches []*batch) {
 		return
 	}
 	// Version 8 is the first that names refused records.
-	req := &sarama.ProduceRequest{Version: 8, RequiredAcks: sarama.WaitForAll, Timeout: int32(replicationTimeout.Milliseconds())}
+	req := &sarama.ProduceRequest{
+		Version: 8, TransactionalID: p.transaction, RequiredAcks: sarama.WaitForAll, Timeout: int32(replicationTimeout.Milliseconds()),
+	}
 	for _, b := range batches {
 		req.AddBatch(b.part.topic.name, b.part.id, &b.wire)
 	}

@@ -8,6 +8,8 @@
 //   - A numbered batch is resent as it is. Its sequence numbers go to other records only when it is
 //     certain that none was stored; else the epoch is raised first. A broker acknowledges and drops
 //     whatever comes under numbers that it has seen.
+//   - In a transaction the epoch is the coordinator's. Where it would have to be raised, the producer
+//     fails, and the transaction is aborted (transactions.go).
 //   - An outage is retried without end. Only a record that the broker refuses for itself is rejected.
 //
 // Producer.mu guards all state. Encoding, compression and I/O happen outside it: on one goroutine per
@@ -15,6 +17,7 @@
 package producer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -26,26 +29,29 @@ import (
 	"github.com/millrace-io/millrace/internal/kafka"
 )
 
-const (
-	// batchBytes is the most that goes in one record batch, before compression. A larger record goes alone.
-	batchBytes = 512 << 10
-	// linger is how long a batch that is less than a quarter full waits for more records.
-	linger = 5 * time.Millisecond
-)
+// defaultBatchBytes is the most that goes in one record batch, unless the options say otherwise.
+const defaultBatchBytes = 512 << 10
 
 // Options configure a Producer.
 type Options struct {
 	Codec sarama.CompressionCodec
-	// CreateTopics creates missing topics, whether or not the cluster would do that by itself.
-	CreateTopics bool
+	// BatchBytes is the most that goes in one record batch, before compression. A larger record goes alone.
+	BatchBytes int
+	// Linger is how long a batch that is less than a quarter full waits for more records.
+	Linger time.Duration
+	// InFlight is how many requests a broker may have unanswered. The default is the most, five.
+	InFlight int
+	// CreateTopics, unless nil, creates missing topics, whether or not the cluster would by itself.
+	CreateTopics *kafka.NewTopic
 	Report       component.Reporter
 }
 
 // Producer writes records to any number of topics.
 type Producer struct {
-	client  *kafka.Client
-	options Options
-	id      int64
+	client      *kafka.Client
+	options     Options
+	id          int64
+	transaction *string // the transactional id, if there is one
 
 	ctx      context.Context
 	fail     context.CancelCauseFunc // ends the producer; the cause is what every Wait returns
@@ -62,9 +68,6 @@ type Producer struct {
 
 // Open gets a producer id from the cluster. ctx bounds only the call.
 func Open(ctx context.Context, client *kafka.Client, options Options) (*Producer, error) {
-	if cachedRecords(new(sarama.RecordBatch)) == nil {
-		return nil, errSaramaChanged
-	}
 	var resp *sarama.InitProducerIDResponse
 	err := client.Ask(ctx, func(conn *kafka.Conn) (err error) {
 		resp, err = conn.InitProducerID(&sarama.InitProducerIDRequest{Version: 1, ProducerID: -1, ProducerEpoch: -1})
@@ -79,8 +82,16 @@ func Open(ctx context.Context, client *kafka.Client, options Options) (*Producer
 	if err != nil {
 		return nil, err
 	}
+	return start(ctx, client, options, resp.ProducerID, resp.ProducerEpoch, nil)
+}
+
+func start(ctx context.Context, client *kafka.Client, options Options, id int64, epoch int16, transaction *string) (*Producer, error) {
+	if cachedRecords(new(sarama.RecordBatch)) == nil {
+		return nil, component.Fatal(errSaramaChanged)
+	}
+	options.BatchBytes, options.InFlight = cmp.Or(options.BatchBytes, defaultBatchBytes), cmp.Or(options.InFlight, kafka.MaxInFlight)
 	p := &Producer{
-		client: client, options: options, id: resp.ProducerID, epoch: resp.ProducerEpoch,
+		client: client, options: options, id: id, epoch: epoch, transaction: transaction,
 		refresh: make(chan struct{}, 1),
 		topics:  map[string]*topic{}, busy: map[*partition]struct{}{}, links: map[string]*link{},
 	}
@@ -106,7 +117,7 @@ func (p *Producer) Send(s *Shipment) component.Wait {
 		if t == nil || t.name != r.topic {
 			t = p.topic(r.topic, now)
 		}
-		part := t.partition(r.partition)
+		part := t.partition(r.partition, p.options.BatchBytes)
 		if !part.busy() {
 			p.busy[part] = struct{}{}
 		}

@@ -44,9 +44,9 @@ func (p *Producer) topic(name string, now time.Time) *topic {
 	return t
 }
 
-func (t *topic) partition(id int32) *partition {
+func (t *topic) partition(id int32, limit int) *partition {
 	for int(id) >= len(t.partitions) {
-		t.partitions = append(t.partitions, &partition{topic: t, id: int32(len(t.partitions)), limit: batchBytes, epoch: -1})
+		t.partitions = append(t.partitions, &partition{topic: t, id: int32(len(t.partitions)), limit: limit, epoch: -1})
 	}
 	return t.partitions[id]
 }
@@ -146,6 +146,7 @@ func (p *Producer) topicNames() (wanted, idle []string) {
 			wanted = append(wanted, name)
 		case time.Since(t.usedAt) < forgetAfter:
 			idle = append(idle, name)
+		case p.transaction != nil: // which cannot raise its epoch, and so keeps the topic's sequence numbers
 		default:
 			delete(p.topics, name)
 			// Its sequence numbers are forgotten with it, and the brokers still know them.
@@ -164,13 +165,13 @@ func (p *Producer) createMissing(names []string, layouts map[string]kafka.Layout
 	if len(missing) == 0 {
 		return nil
 	}
-	if !p.options.CreateTopics {
+	if p.options.CreateTopics == nil {
 		created, err := p.client.Layouts(p.ctx, missing, true)
 		maps.Copy(layouts, created)
 		return err
 	}
 	for _, name := range missing {
-		if err := p.client.CreateTopic(p.ctx, name); err != nil {
+		if err := p.client.CreateTopic(p.ctx, name, *p.options.CreateTopics); err != nil {
 			layouts[name] = kafka.Layout{Err: err}
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 // Agent is the top level of an agent's file.
 type Agent struct {
-	DataDir  string          `yaml:"data_dir" path:"file" default:"./millrace-data" help:"The folder for positions and dead letters."`
+	DataDir  string          `yaml:"data_dir" path:"file" default:"./millrace-data" help:"The folder for positions, disk channels and dead letters."`
 	Kafka    *kafka.Settings `yaml:"kafka" help:"The cluster of every Kafka component that does not name its own."`
 	Admin    *Admin          `yaml:"admin" help:"The port for /metrics, /healthz and /readyz. It is off when this is absent."`
 	Sources  Named           `yaml:"sources" required:"true" help:"The sources, by name."`
@@ -33,8 +33,29 @@ type Processor struct {
 
 // Channel is a buffer between sources and one sink.
 type Channel struct {
-	Type    string         `yaml:"type" enum:"memory" default:"memory" help:"Where the events are held."`
-	MaxSize component.Size `yaml:"max_size" default:"4MiB" min:"64KiB" help:"How much it holds before its sources have to wait."`
+	Type     string          `yaml:"type" enum:"memory,disk" default:"memory" help:"Where the events are held. On disk they outlive the agent, and the files that they came from."`
+	MaxSize  component.Size  `yaml:"max_size" min:"64KiB" help:"How much it holds before it is full. The default is 1GiB on disk, and in memory 4MiB, or 32MiB for an exactly-once sink."`
+	MinFree  *component.Size `yaml:"min_free" help:"For a disk channel: it is full too when its file system has less than this free. The default is 256MiB."`
+	WhenFull string          `yaml:"when_full" enum:"block,drop-oldest,drop-newest" help:"For a disk channel: hold the sources back, which is the default, or drop events and count them."`
+}
+
+// The defaults that only a disk channel has.
+const (
+	DefaultDiskSize = 1 << 30
+	DefaultMinFree  = 256 << 20
+)
+
+// Validate refuses what does not go with the type.
+func (c *Channel) Validate() error {
+	switch {
+	case c.Type == "disk" && c.MaxSize != 0 && c.MaxSize < 1<<20:
+		return component.Invalid("max_size", "a disk channel has at least 1MiB")
+	case c.Type != "disk" && c.MinFree != nil:
+		return component.Invalid("min_free", "it is only for a disk channel")
+	case c.Type != "disk" && c.WhenFull != "":
+		return component.Invalid("when_full", "it is only for a disk channel; a full memory channel holds its sources back")
+	}
+	return nil
 }
 
 // AgentSink is what every sink of an agent has.
