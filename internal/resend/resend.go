@@ -1,0 +1,163 @@
+package resend
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/millrace-io/millrace/agent"
+	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/daemon"
+	"github.com/millrace-io/millrace/internal/letter"
+	"github.com/millrace-io/millrace/internal/settings"
+	"github.com/millrace-io/millrace/sources/file"
+	"github.com/millrace-io/millrace/topology"
+)
+
+// ErrUnknown says that a configuration has no component of the name that a letter has.
+var ErrUnknown = errors.New("it is not in the configuration")
+
+// Result counts what became of one component's letters.
+type Result struct {
+	// Sent went in again, and Failed of those are dead letters anew. Unfit could not be restored.
+	Sent, Failed, Unfit int64
+}
+
+// Run sends a component's letters in again where they failed, each once. It runs the part of the
+// configuration that starts at that component, behind a reader of the letters. So what has been sent
+// is remembered like any position, and the daemon itself may go on running.
+func Run(ctx context.Context, f *config.File, name string, options daemon.Options) (Result, error) {
+	var result Result
+	first := config.Processor{Name: "letters.open", OnError: config.Skip, Configured: component.Configured{
+		Settings: &result,
+		Definition: component.DefineProcessor("open", "", func(context.Context, *Result, component.Env) (component.Processor, error) {
+			return &opener{name, &result}, nil
+		}),
+	}}
+	options.Once = true
+	var totals agent.Totals
+	var err error
+	if f.Agent != nil {
+		totals, err = runAgent(ctx, f.Agent, name, first, options)
+	} else {
+		totals, err = runTopology(ctx, f.Topology, name, first, options)
+	}
+	result.Failed = totals.DeadLettered
+	return result, err
+}
+
+// opener turns one component's letters into their events, and drops the rest.
+type opener struct {
+	component string
+	result    *Result
+}
+
+func (o *opener) Process(_ context.Context, b *event.Batch) error {
+	for i := range b.Len() {
+		e := b.At(i)
+		if l, err := letter.Unmarshal(e.Body()); err != nil || l.Component != o.component {
+			e.Drop() // the list shows a line that is no letter
+		} else if err := l.Restore(e); err != nil {
+			e.Fail(err)
+			o.result.Unfit++
+		} else {
+			o.result.Sent++
+		}
+	}
+	return nil
+}
+
+func runAgent(ctx context.Context, c *config.Agent, name string, opener config.Processor, options daemon.Options) (agent.Totals, error) {
+	source := config.Source{Name: "letters", Processors: []config.Processor{opener}}
+	for _, s := range c.Sources {
+		if i := slices.IndexFunc(s.Processors, func(p config.Processor) bool { return p.Name == name }); i >= 0 {
+			source.Processors, source.Channels = append(source.Processors, s.Processors[i:]...), s.Channels
+		}
+	}
+	part := &config.Agent{DataDir: filepath.Join(c.DataDir, "resent", name)}
+	for _, sink := range c.Sinks {
+		if sink.Name == name {
+			source.Channels = []string{sink.Channel}
+		}
+		if slices.Contains(source.Channels, sink.Channel) {
+			const room = 4 << 20
+			part.Sinks = append(part.Sinks, sink)
+			part.Channels = append(part.Channels, config.Channel{Name: sink.Channel, MaxSize: room, Memory: room})
+		}
+	}
+	if len(part.Sinks) == 0 {
+		return agent.Totals{}, ErrUnknown
+	}
+	source.Configured = component.Configured{Definition: file.Definition(), Settings: &file.Settings{
+		Paths: []string{settings.LiteralGlob(c.DeadLetterDir()) + "/*.ndjson"}, Format: file.Format{MaxEventSize: maxLetter},
+	}}
+	part.Sources = []config.Source{source}
+	if err := prepareFolder(c, part); err != nil {
+		return agent.Totals{}, err
+	}
+	return agent.Run(ctx, part, options)
+}
+
+// maxLetter is more than the letter of the largest event takes.
+const maxLetter = 256 << 20
+
+// prepareFolder makes the data folder of a resend, whose own dead letters join the agent's.
+func prepareFolder(c, part *config.Agent) error {
+	info, err := os.Stat(c.DataDir)
+	if err != nil {
+		return err
+	}
+	if owner := int(info.Sys().(*syscall.Stat_t).Uid); owner != os.Geteuid() {
+		return daemon.Misconfigured(fmt.Errorf("%s belongs to user %d: run this as that user, so that the agent can use what it writes", c.DataDir, owner))
+	}
+	if err := os.MkdirAll(part.DataDir, 0o750); err != nil {
+		return err
+	}
+	target, err := filepath.Rel(part.DataDir, c.DeadLetterDir())
+	if err == nil {
+		err = os.Symlink(target, part.DeadLetterDir())
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
+}
+
+func runTopology(ctx context.Context, c *config.Topology, name string, opener config.Processor, options daemon.Options) (topology.Totals, error) {
+	const spout = "letters.read"
+	opener.From = []string{spout}
+	part := &config.Topology{
+		Name: c.Name, Group: c.Name + "-resend-" + name, Kafka: c.Kafka,
+		Spouts: []config.Spout{{Name: spout, Topics: []string{c.DeadLetterTopic()}}}, Bolts: []config.Processor{opener},
+	}
+	// feeders returns what feeds a bolt or a sink in the part, which is nothing if it is not downstream.
+	feeders := func(own string, from []string) []string {
+		if own == name {
+			return []string{opener.Name}
+		}
+		return slices.DeleteFunc(slices.Clone(from), func(feeder string) bool {
+			return !slices.ContainsFunc(part.Bolts, func(b config.Processor) bool { return b.Name == feeder })
+		})
+	}
+	for _, bolt := range c.Bolts {
+		if bolt.From = feeders(bolt.Name, bolt.From); len(bolt.From) > 0 {
+			part.Bolts = append(part.Bolts, bolt)
+		}
+	}
+	for _, sink := range c.Sinks {
+		if sink.From = feeders(sink.Name, sink.From); len(sink.From) > 0 {
+			part.Sinks = append(part.Sinks, sink)
+		}
+	}
+	if len(part.Sinks) == 0 {
+		return topology.Totals{}, ErrUnknown
+	}
+	return topology.Run(ctx, part, options)
+}
