@@ -3,6 +3,7 @@ package kafka
 import (
 	"cmp"
 	"errors"
+	"io"
 	"io/fs"
 	"strings"
 
@@ -37,13 +38,21 @@ func (s *SASL) kerberos() (sarama.GSSAPIConfig, error) {
 }
 
 func (s *SASL) useCCache(conf *sarama.GSSAPIConfig) error {
-	cache, err := loadKeys("ccache_file", s.CCacheFile, "a credential cache of the type FILE", credentials.LoadCCache)
+	cache, err := loadKeys("ccache_file", s.CCacheFile, "a credential cache of the type FILE", loadCCache)
 	if err != nil {
 		return err
 	}
 	conf.AuthType, conf.CCachePath = sarama.KRB5_CCACHE_AUTH, s.CCacheFile
 	conf.Username, conf.Realm = cache.GetClientPrincipalName().PrincipalNameString(), cache.GetClientRealm()
 	return nil
+}
+
+func loadCCache(path string) (*credentials.CCache, error) {
+	cache, err := credentials.LoadCCache(path)
+	if err == nil && cache.GetClientRealm() == "" {
+		err = io.ErrUnexpectedEOF
+	}
+	return cache, err
 }
 
 func (s *SASL) useKeytab(conf *sarama.GSSAPIConfig) error {

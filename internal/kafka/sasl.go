@@ -59,7 +59,8 @@ func (Secret) String() string { return "(secret)" }
 // Validate checks that the settings go with the mechanism, and reads the files.
 func (s *SASL) Validate() error {
 	var err error
-	way, takes := string(s.Mechanism), ""
+	var takes string
+	way := string(s.Mechanism)
 	switch {
 	case s.Mechanism == oauthBearer && s.TokenFile != "":
 		way, takes = "token_file", "token_file"

@@ -39,7 +39,8 @@ func (a *Address) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func (s *Settings) seeds() []string {
+// Seeds returns the brokers' addresses one by one.
+func (s *Settings) Seeds() []string {
 	var addrs []string
 	for _, a := range s.Brokers {
 		addrs = append(addrs, strings.Split(string(a), ",")...)

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -16,13 +14,18 @@ import (
 )
 
 func checkCommand() *cobra.Command {
-	return &cobra.Command{
+	var connect bool
+	cmd := &cobra.Command{
 		Use:   "check FILE",
 		Short: "Validate the file of an agent or a topology",
 		Long: `Check reports every mistake in a configuration at once, each with its line and column. For a
-valid one it prints each sink's guarantee, and the topics and ACLs that the file needs. It does
-not touch the network.`,
-		Example: "  millrace check agent.yaml",
+valid one it prints each sink's guarantee, and the topics and ACLs that the file needs. It reads
+the certificates and secrets that the file names, and does not touch the network.
+
+With --connect it also tries each cluster: the seeds and the credentials, every broker at its
+advertised address, the topics, the coordinators and the ACLs. It writes no record and creates
+none of the file's topics. The exit status is 1 if anything has failed.`,
+		Example: "  millrace check agent.yaml\n  millrace check --connect agent.yaml",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("name one file: millrace check FILE")
@@ -39,35 +42,29 @@ not touch the network.`,
 				fmt.Fprintln(cmd.ErrOrStderr(), warning)
 			}
 			out := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-			if file.Agent != nil {
-				describeAgent(out, args[0], file.Agent)
-			} else {
-				describeTopology(out, args[0], file.Topology)
+			used := describeFile(out, args[0], file)
+			used.print(out)
+			if err := out.Flush(); err != nil || !connect {
+				return err
 			}
-			return out.Flush()
+			return used.try(cmd.Context(), out)
 		}),
 	}
+	cmd.Flags().BoolVar(&connect, "connect", false, "also try the brokers, credentials and topics")
+	return cmd
 }
 
-func describeAgent(out io.Writer, path string, c *config.Agent) {
-	fmt.Fprintf(out, "%s is a valid agent. It keeps its positions and dead letters in %s.\n", path, c.DataDir)
-	printNeeds(out, describeSinks(out, c.Sinks))
-}
-
-func describeTopology(out io.Writer, path string, c *config.Topology) {
-	fmt.Fprintf(out, "%s is a valid topology, named %s.\n", path, c.Name)
-	needs := []string{"group " + c.Name + "\tRead"}
-	for _, spout := range c.Spouts {
-		for _, topic := range spout.Topics {
-			needs = append(needs, "topic "+topic+"\tRead")
-		}
+// describeFile prints what the file is, and returns the clusters that it uses.
+func describeFile(out io.Writer, path string, file *config.File) (used clusters) {
+	var sinks []config.Sink
+	if a := file.Agent; a != nil {
+		fmt.Fprintf(out, "%s is a valid agent. It keeps its positions and dead letters in %s.\n", path, a.DataDir)
+		sinks = a.Sinks
+	} else {
+		fmt.Fprintf(out, "%s is a valid topology, named %s.\n", path, file.Topology.Name)
+		used.addTopology(file.Topology)
+		sinks = file.Topology.Sinks
 	}
-	needs = append(needs, describeSinks(out, c.Sinks)...)
-	printNeeds(out, append(needs, "topic "+c.DeadLetterTopic()+"\tWrite; Create, unless it is made beforehand"))
-}
-
-// describeSinks prints the guarantees, and returns what the sinks need of Kafka.
-func describeSinks(out io.Writer, sinks []config.Sink) (needs []string) {
 	fmt.Fprintln(out, "\nSinks:")
 	for _, sink := range sinks {
 		d := component.Description{Guarantee: "at least once"}
@@ -75,17 +72,7 @@ func describeSinks(out io.Writer, sinks []config.Sink) (needs []string) {
 			d = describer.Describe()
 		}
 		fmt.Fprintf(out, "  %s\t%s\t%s; on_error: %s\n", sink.Name, sink.Definition.Type, d.Guarantee, sink.OnError)
-		for _, topic := range d.Topics {
-			if need := "topic " + topic + "\tWrite; Create, unless it is made beforehand"; !slices.Contains(needs, need) {
-				needs = append(needs, need)
-			}
-		}
+		used.addSink(sink, d)
 	}
-	return needs
-}
-
-func printNeeds(out io.Writer, needs []string) {
-	if len(needs) > 0 {
-		fmt.Fprintf(out, "\nKafka resources and their ACLs:\n  %s\n", strings.Join(needs, "\n  "))
-	}
+	return used
 }
