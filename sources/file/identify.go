@@ -256,7 +256,7 @@ func (s *source) relocate(g *generation, st *stranger) {
 	}
 	if !g.Whole || st.stamp != g.stamp {
 		_, err := st.content.ReadAt(s.scratch[:1], g.Offset)
-		g.Whole = st.content.compressed() && err == io.EOF
+		g.Whole = st.content.compressed() && errors.Is(err, io.EOF)
 	}
 	s.attach(g, st)
 	if !g.Compressed && g.Size < known && g.Offset < known {

@@ -31,11 +31,19 @@ func (s *source) placeArrivals() {
 				s.touch(g)
 			}
 			if g.id == "" {
-				// The id is made of what a replay would find again, and what no other generation has.
-				g.id = strconv.FormatUint(xxhash.Sum64(fmt.Appendf(nil, "%s %d %d %d", lg.origin, g.Sequence, g.Ino, g.Born)), 16)
+				g.id = s.freeID(g)
 				s.byID[g.id] = g
 				s.touch(g)
 			}
+		}
+	}
+}
+
+// freeID makes an id of what a replay would find again. Inodes and places are both used anew, so it may be taken.
+func (s *source) freeID(g *generation) string {
+	for sum := xxhash.Sum64(fmt.Appendf(nil, "%s %d %d %d", g.log.origin, g.Sequence, g.Ino, g.Born)); ; sum++ {
+		if id := strconv.FormatUint(sum, 16); s.byID[id] == nil {
+			return id
 		}
 	}
 }
