@@ -9,6 +9,9 @@ import (
 	"time"
 
 	"github.com/IBM/sarama"
+
+	"github.com/millrace-io/millrace/internal/kafka"
+	"github.com/millrace-io/millrace/internal/kafka/consumer"
 )
 
 const partitions = 4
@@ -93,6 +96,30 @@ func (c *cluster) withTopic(ctx context.Context, use func(topic string) error) (
 		case <-time.After(pollInterval):
 		}
 	}
+}
+
+// verify fails unless the job's topic has one record for each line. With markers, it has to be read for that.
+func (c *cluster) verify(ctx context.Context, j job, markers bool) error {
+	records, err := c.count(j.Topic)
+	if err == nil && markers {
+		records, err = c.countCommitted(ctx, j.Topic, j.Lines)
+	}
+	if err == nil && records != j.Lines {
+		return fmt.Errorf("the topic holds %d records for %d lines", records, j.Lines)
+	}
+	return err
+}
+
+// countCommitted reads a topic, and once more if it falls short: the last marker is written after the commit's answer.
+func (c *cluster) countCommitted(ctx context.Context, topic string, want int64) (records int64, err error) {
+	client := kafka.NewClient(&kafka.Settings{Brokers: []kafka.Address{kafka.Address(c.brokers)}})
+	for range 2 {
+		records = 0
+		if err = consumer.Scan(ctx, client, topic, func([]byte) error { records++; return nil }); err != nil || records >= want {
+			break
+		}
+	}
+	return records, err
 }
 
 // count returns the sum of a topic's end offsets, which is its number of

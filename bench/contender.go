@@ -16,6 +16,7 @@ type contender struct {
 	label   string
 	daemon  bool // it runs until it is stopped
 	offline bool // it sends nothing to Kafka
+	markers bool // it writes transactions, whose markers take offsets too
 	mayFail bool // a failure is a row of the table, not the end of the benchmark
 
 	// setUp finds, fetches or builds the program, once and before any run.
@@ -46,6 +47,8 @@ var shippers = []contender{
 	{name: "floor", label: "floor: read and snappy only", setUp: setUpFloor, offline: true},
 	{name: "millrace", label: "Millrace, headers: []", setUp: setUpMillrace(noHeaders)},
 	{name: "millrace-host", label: "Millrace, default host header", setUp: setUpMillrace("")},
+	{name: "millrace-once", label: "Millrace, exactly once", setUp: setUpMillrace(noHeaders + "\n    delivery: exactly-once"), markers: true},
+	{name: "millrace-disk", label: "Millrace, disk channel", setUp: setUpMillrace(noHeaders + "\n    channel: buffer\nchannels: {buffer: {type: disk}}")},
 	{name: yardstick, label: "kcat -P -l", setUp: setUpKcat},
 	{name: "flume", label: "Flume " + flumeVersion + ", taildir", setUp: setUpFlume, daemon: true},
 	{name: "rsyslog", label: "rsyslog, imfile", setUp: setUpRsyslog, daemon: true},

@@ -44,14 +44,13 @@ func follow(ctx context.Context, kafka *cluster, c contender, j job, use func(co
 		if err = use(running, follower{p, kafka, topic}); err == nil {
 			err = p.stop()
 		}
+		if err == nil {
+			err = kafka.verify(ctx, j, false)
+		}
 		if err != nil {
 			return p.explain(err)
 		}
-		records, err := kafka.count(topic)
-		if err == nil && records != j.Lines {
-			return p.explain(fmt.Errorf("the topic holds %d records for %d lines", records, j.Lines))
-		}
-		return err
+		return nil
 	})
 }
 

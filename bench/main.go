@@ -4,6 +4,7 @@
 //	go run ./bench [ship] [flags]
 //	go run ./bench idle [flags]
 //	go run ./bench latency [flags]
+//	go run ./bench outage [flags]
 //
 // # Shipping
 //
@@ -41,6 +42,12 @@
 // process, and so with the same clock, has a fetch waiting at the broker. Latency
 // runs from the write to the consumer, for every line written after the warm-up.
 // A run counts only if each line arrives exactly once and the writer kept its rate.
+//
+// # Outage
+//
+// With a broker that never answers, the agent takes lines that do not compress
+// into a disk channel, and its memory is noted at each GiB on disk. Then it is
+// started again with the real broker. A run counts only if every line arrives.
 package main
 
 import (
@@ -85,9 +92,11 @@ func run(args []string) error {
 		return idle(ctx, args)
 	case "latency":
 		return latency(ctx, args)
+	case "outage":
+		return outage(ctx, args)
 	case "floor":
 		return floor(args)
 	default:
-		return fmt.Errorf("%w: unknown command %q: try ship (the default), idle, latency or floor", errUsage, command)
+		return fmt.Errorf("%w: unknown command %q: try ship (the default), idle, latency, outage or floor", errUsage, command)
 	}
 }

@@ -32,11 +32,10 @@ func trial(ctx context.Context, kafka *cluster, c contender, j job) (cost usage,
 		case c.offline:
 			return nil
 		}
-		records, err := kafka.count(topic)
-		if err == nil && records != j.Lines {
-			return p.explain(fmt.Errorf("the topic holds %d records for %d lines", records, j.Lines))
+		if err := kafka.verify(ctx, j, c.markers); err != nil {
+			return p.explain(err)
 		}
-		return err
+		return nil
 	})
 	return cost, err
 }
