@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"pgregory.net/rapid"
 )
@@ -176,17 +175,6 @@ func (m *model) reopen() {
 	}
 	m.writer = m.open(liveName, m.flag)
 	m.begin()
-}
-
-// awaitTick waits for the file system's clock. Only their times tell apart generations that begin alike.
-func (m *model) awaitTick() {
-	for now := time.Now(); ; time.Sleep(200 * time.Microsecond) {
-		m.append("clock/probe", "")
-		created := m.status("clock/probe").time()
-		if m.remove("clock/probe"); created.After(now) {
-			return
-		}
-	}
 }
 
 func (m *model) begin() {

@@ -61,6 +61,13 @@ func TestTheLaterOfTwoPositionsWithOneInodeHasTheFile(t *testing.T) {
 	r.expectAll()
 }
 
+func TestAnIdThatIsTakenIsNotGivenAgain(t *testing.T) {
+	r := started(t, "app.log", "app.log", 3)
+	if id := r.delivered[0].Stream; r.source.freeID(r.source.byID[id]) == id {
+		t.Error("a file with the same inode, birth and place would replace the position of the first")
+	}
+}
+
 func TestPositionsAreListedWithWhatRemains(t *testing.T) {
 	r := started(t, "app.log", "app.log", 3)
 	r.write("app.log", 2)

@@ -250,6 +250,18 @@ func (r *rig) date(name string, modified time.Time) {
 	r.must(os.Chtimes(r.path(name), modified, modified))
 }
 
+// awaitTick waits for the file system's clock.
+// Only their times order generations that begin alike or have lost their names.
+func (r *rig) awaitTick() {
+	for now := time.Now(); ; time.Sleep(200 * time.Microsecond) {
+		r.append("clock/probe", "")
+		created := r.status("clock/probe").time()
+		if r.remove("clock/probe"); created.After(now) {
+			return
+		}
+	}
+}
+
 // link points a link at a target in one step.
 func (r *rig) link(name, target string) {
 	r.must(os.Symlink(r.path(target), r.path("new-link")))

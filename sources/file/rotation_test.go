@@ -97,6 +97,7 @@ func TestASteadyWriterIsFollowedThroughRotations(t *testing.T) {
 			r.tune = func(s *source) { s.timing.scan, s.timing.rescan = 0, 0 }
 			r.run()
 			for round := range 60 {
+				r.awaitTick()
 				for range 20 {
 					r.write("app.log", 1+round%5)
 				}
@@ -223,11 +224,11 @@ func TestFilesWithTheSameBannerAreBothSentWhole(t *testing.T) {
 }
 
 func TestAFileThatIsCopiedToAnotherInodeIsNotSentAgain(t *testing.T) {
-	r := started(t, "app.log", "app.log", 100)
+	r := started(t, "edited.log", "edited.log", 100)
 	for _, look := range []func(){r.catchUp, r.restart} {
-		r.copy("app.log", "copy")
-		r.rename("copy", "app.log")
-		r.write("app.log", 3)
+		r.copy("edited.log", "copy")
+		r.rename("copy", "edited.log")
+		r.write("edited.log", 3)
 		look()
 		r.expectAll()
 	}
