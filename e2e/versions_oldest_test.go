@@ -23,7 +23,7 @@ func TestKafka28(t *testing.T) {
 			wantExactly(t, r.topology("--once").run(0).stdout.lines(), 5001, 6000)
 		})
 	}
-	t.Run("a restart after a transaction has timed out", func(t *testing.T) {
+	t.Run("a transaction times out", func(t *testing.T) {
 		r := newTrial(t, kafka, kafka.brokers, "", "delivery: exactly-once, commit_interval: 5s")
 		r.write("app.log", numbered(1, 1000))
 		agent := r.agent().start()
@@ -40,10 +40,8 @@ func TestKafka28(t *testing.T) {
 		n += 1000
 		must(t, agent.cmd.Process.Signal(syscall.SIGCONT))
 
-		// This version answers as it would if another agent had taken over, so it takes a restart.
-		wantText(t, agent.wait(1).stderr.String(), "fenced")
-		r.agent("--once").run(0)
-		r.awaitCommitted(n)
+		agent.await("every line", func() bool { return len(r.kafka.lines(r.topic)) >= n })
+		agent.terminate()
 		wantExactly(t, r.kafka.lines(r.topic), 1, n)
 	})
 }
