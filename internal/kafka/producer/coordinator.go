@@ -76,9 +76,3 @@ func isTransient(err error) bool {
 		return false
 	}
 }
-
-// isRefusal reports whether an error is a coordinator's final word.
-func isRefusal(err error) bool {
-	_, answered := errors.AsType[sarama.KError](err)
-	return answered && !isTransient(err)
-}

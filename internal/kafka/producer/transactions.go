@@ -2,7 +2,7 @@ package producer
 
 import (
 	"context"
-	"errors"
+	"crypto/rand"
 	"fmt"
 	"time"
 
@@ -18,9 +18,12 @@ const TransactionTimeout = 10 * time.Second
 
 // Transactions is the life of one transactional id in one process. It belongs to one goroutine.
 //
-// It speaks the first transaction protocol, in which a late EndTxn can end the next transaction. So no
-// EndTxn is sent twice under one epoch: after any error, Begin raises the epoch before more is written.
-// A checkpoint is the offset of a group with the id's name, on the first partition of one topic.
+// It speaks the first transaction protocol, in which a late request can end or join the next transaction.
+// So after any error Begin raises the epoch, and that is also the only way in which it aborts.
+//
+// A checkpoint is the offset of a group with the id's name, on the first partition of one topic. Its
+// metadata names the process that has the id. A refused epoch cannot tell that: a coordinator refuses
+// its own producer in the same words after a timeout and a failover.
 type Transactions struct {
 	client      *kafka.Client
 	id, topic   string
@@ -29,13 +32,15 @@ type Transactions struct {
 	producerID  int64
 	epoch       int16
 	enlisted    map[route]bool
-	open        bool // something may have been added, and has not been ended
+	process     string // this one's name in a checkpoint
+	claimed     bool   // a checkpoint with that name has been committed
+	open        bool   // something may have been added, and has not been ended
 }
 
 // NewTransactions returns a transactional id that has not touched the network.
 func NewTransactions(client *kafka.Client, id, checkpointTopic string) *Transactions {
 	return &Transactions{
-		client: client, id: id, topic: checkpointTopic, producerID: -1, epoch: -1, enlisted: map[route]bool{},
+		client: client, id: id, topic: checkpointTopic, process: rand.Text(), enlisted: map[route]bool{},
 		coordinator: coordinator{client: client, key: id, kind: sarama.CoordinatorTransaction},
 		group:       coordinator{client: client, key: id, kind: sarama.CoordinatorGroup},
 	}
@@ -44,8 +49,10 @@ func NewTransactions(client *kafka.Client, id, checkpointTopic string) *Transact
 // Begin ends whatever transaction the id has open, fences its earlier producers, and returns a new one
 // with the latest committed checkpoint. The previous producer must be closed.
 func (t *Transactions) Begin(ctx context.Context, options Options) (p *Producer, checkpoint int64, err error) {
-	if err := t.abort(ctx); err != nil {
-		return nil, 0, err
+	if t.claimed { // a successor is not to be disturbed
+		if _, err := t.checkpoint(ctx, false); err != nil {
+			return nil, 0, err
+		}
 	}
 	if err := t.raiseEpoch(ctx); err != nil {
 		return nil, 0, err
@@ -54,7 +61,11 @@ func (t *Transactions) Begin(ctx context.Context, options Options) (p *Producer,
 		return nil, 0, err
 	}
 	if _, err = p.Leaders(ctx, t.topic); err == nil {
-		checkpoint, err = t.checkpoint(ctx)
+		checkpoint, err = t.checkpoint(ctx, true)
+	}
+	if err == nil && !t.claimed {
+		err = t.Commit(ctx, checkpoint)
+		t.claimed = err == nil
 	}
 	if err != nil {
 		p.Close()
@@ -63,44 +74,32 @@ func (t *Transactions) Begin(ctx context.Context, options Options) (p *Producer,
 	return p, checkpoint, nil
 }
 
-// abort aborts the open transaction. Left to InitProducerID, older brokers would take this producer
-// for a zombie afterwards. Any answer will do: a refusal means that it has ended already.
-func (t *Transactions) abort(ctx context.Context) error {
-	if t.open {
-		if err := t.end(ctx, false); err != nil && !isRefusal(err) {
-			return err
-		}
-	}
-	t.open = false
-	clear(t.enlisted)
-	return nil
-}
-
-// raiseEpoch sends the last id and epoch, which recovers from their expiry but does not fence a rightful
-// successor. Only a process's first call has none, and fences whoever has the id.
+// raiseEpoch returns once the id's last transaction has ended: committed if that was decided, else aborted.
 func (t *Transactions) raiseEpoch(ctx context.Context) error {
-	err := t.coordinator.call(ctx, "start transactions", func(conn *kafka.Conn) (sarama.KError, error) {
-		resp, err := conn.InitProducerID(&sarama.InitProducerIDRequest{
-			Version: 4, TransactionalID: &t.id, TransactionTimeout: TransactionTimeout, ProducerID: t.producerID, ProducerEpoch: t.epoch,
-		})
+	return t.coordinator.call(ctx, "start transactions", func(conn *kafka.Conn) (sarama.KError, error) {
+		resp, err := conn.InitProducerID(&sarama.InitProducerIDRequest{Version: 1, TransactionalID: &t.id, TransactionTimeout: TransactionTimeout})
 		if err != nil {
 			return 0, err
 		}
 		if resp.Err == sarama.ErrNoError {
 			t.producerID, t.epoch = resp.ProducerID, resp.ProducerEpoch
+			t.ended()
 		}
 		return resp.Err, nil
 	})
-	if errors.Is(err, sarama.ErrProducerFenced) || errors.Is(err, sarama.ErrInvalidProducerEpoch) {
-		return component.Fatal(fmt.Errorf("another agent has taken over the transactional id %s, so this one is fenced: "+
-			"run only one agent on a data folder and its copies", t.id))
-	}
-	return err
 }
 
-func (t *Transactions) checkpoint(ctx context.Context) (checkpoint int64, err error) {
+func (t *Transactions) ended() {
+	t.open = false
+	clear(t.enlisted)
+}
+
+// checkpoint reads the committed checkpoint, and fails for good if a successor has written it. A stable
+// one is the last word, and cannot be had while a transaction is open.
+func (t *Transactions) checkpoint(ctx context.Context, stable bool) (checkpoint int64, err error) {
 	req := sarama.NewOffsetFetchRequest(kafka.Version(), t.id, map[string][]int32{t.topic: {0}})
-	req.RequireStable = true
+	req.RequireStable = stable
+	var writer string
 	err = t.group.call(ctx, "read the checkpoint", func(conn *kafka.Conn) (sarama.KError, error) {
 		resp, err := conn.FetchOffset(req)
 		if err != nil {
@@ -113,9 +112,14 @@ func (t *Transactions) checkpoint(ctx context.Context) (checkpoint int64, err er
 		if block == nil {
 			return 0, sarama.ErrIncompleteResponse
 		}
-		checkpoint = max(block.Offset, 0)
+		checkpoint, writer = max(block.Offset, 0), block.Metadata
 		return block.Err, nil
 	})
+	if err == nil && t.claimed && writer != "" && writer != t.process {
+		t.ended()
+		return 0, component.Fatal(fmt.Errorf("another agent has taken over the transactional id %s, so this one is fenced: "+
+			"run only one agent on a data folder and its copies", t.id))
+	}
 	return checkpoint, err
 }
 
@@ -182,7 +186,7 @@ func (t *Transactions) Commit(ctx context.Context, checkpoint int64) error {
 	err = t.group.call(ctx, "write the checkpoint", func(conn *kafka.Conn) (sarama.KError, error) {
 		resp, err := conn.TxnOffsetCommit(&sarama.TxnOffsetCommitRequest{
 			Version: 2, TransactionalID: t.id, GroupID: t.id, ProducerID: t.producerID, ProducerEpoch: t.epoch,
-			Topics: map[string][]*sarama.PartitionOffsetMetadata{t.topic: {{Offset: checkpoint, LeaderEpoch: -1}}},
+			Topics: map[string][]*sarama.PartitionOffsetMetadata{t.topic: {{Offset: checkpoint, LeaderEpoch: -1, Metadata: &t.process}}},
 		})
 		if err != nil {
 			return 0, err
@@ -190,19 +194,18 @@ func (t *Transactions) Commit(ctx context.Context, checkpoint int64) error {
 		return firstRefusal(resp.Topics)
 	})
 	if err == nil {
-		err = t.end(ctx, true)
+		err = t.end(ctx)
 	}
 	if err == nil {
-		t.open = false
-		clear(t.enlisted)
+		t.ended()
 	}
 	return err
 }
 
-func (t *Transactions) end(ctx context.Context, commit bool) error {
+func (t *Transactions) end(ctx context.Context) error {
 	return t.coordinator.call(ctx, "end the transaction", func(conn *kafka.Conn) (sarama.KError, error) {
 		resp, err := conn.EndTxn(&sarama.EndTxnRequest{
-			Version: 2, TransactionalID: t.id, ProducerID: t.producerID, ProducerEpoch: t.epoch, TransactionResult: commit,
+			Version: 2, TransactionalID: t.id, ProducerID: t.producerID, ProducerEpoch: t.epoch, TransactionResult: true,
 		})
 		if err != nil {
 			return 0, err
@@ -213,7 +216,9 @@ func (t *Transactions) end(ctx context.Context, commit bool) error {
 
 // Close aborts the open transaction, so that readers need not wait for its timeout.
 func (t *Transactions) Close(ctx context.Context) {
-	_ = t.abort(ctx) // the timeout does it otherwise
+	if t.open {
+		_ = t.raiseEpoch(ctx) // the timeout does it otherwise
+	}
 	t.coordinator.close()
 	t.group.close()
 }
