@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/daemon"
+	"github.com/millrace-io/millrace/internal/delivery"
 	"github.com/millrace-io/millrace/internal/monitor"
 	"github.com/millrace-io/millrace/internal/positions"
 )
@@ -28,13 +29,14 @@ type agent struct {
 	channels map[string]*channel
 	disks    []*channel
 	intakes  []*intake
+	doubts   map[string]doubt // by the name of the positions
 }
 
 // Run runs an agent until ctx is done or, with Once, until what its sources hold is delivered. It
 // returns within 10 s of ctx's end, with the positions of all that was confirmed saved.
 func Run(ctx context.Context, c *config.Agent, options Options) (_ Totals, err error) {
 	options.Log.Info().Str("data_dir", c.DataDir).Msg("starting the agent")
-	a := &agent{config: c, channels: map[string]*channel{}}
+	a := &agent{config: c, channels: map[string]*channel{}, doubts: map[string]doubt{}}
 	if a.Daemon, err = daemon.New(options, c.DataDir); err != nil {
 		return Totals{}, err
 	}
@@ -59,20 +61,23 @@ func (a *agent) build(ctx context.Context, options *Options) error {
 	a.SetDeadLetters(letters, 0, func(context.Context, component.Env) (component.Sink, error) {
 		return letterFiles(letters), nil
 	})
-	for _, sink := range c.Sinks {
-		if err := a.addSink(sink, options); err != nil {
+	outlets := make([]*delivery.Outlet, len(c.Sinks))
+	for i, sink := range c.Sinks {
+		var err error
+		if outlets[i], err = a.addSink(sink); err != nil {
 			return err
 		}
 	}
-	for name := range a.store.All() {
-		exactlyOnce := func(s config.Sink) bool { return positions.OfSink(s.Name) == name && s.Describe().ExactlyOnce }
-		if !positions.IsSource(name) && !slices.ContainsFunc(c.Sinks, exactlyOnce) {
-			dropPrepared(a.store, name)
-		}
-	}
 	a.store.Flush() // the disk channels' positions, which may be under a source's former name
+	abandonDoubts(a.store, c, &options.Log)
 	if err := adoptPositions(a.store, c, &options.Log); err != nil {
 		return err
+	}
+	for i, sink := range c.Sinks {
+		if description := sink.Describe(); description.ExactlyOnce {
+			outlets[i].Checkpoints = newCheckpoints(a.store, c.DataDir, sink.Name, &options.Log, a.doubts)
+			outlets[i].CommitEvery = description.CommitEvery
+		}
 	}
 	for _, source := range c.Sources {
 		in, err := a.newIntake(ctx, source)
@@ -84,32 +89,26 @@ func (a *agent) build(ctx context.Context, options *Options) error {
 	return nil
 }
 
-func (a *agent) addSink(sink config.Sink, options *Options) (err error) {
+func (a *agent) addSink(sink config.Sink) (_ *delivery.Outlet, err error) {
 	c := a.config.Channels[slices.IndexFunc(a.config.Channels, func(c config.Channel) bool { return c.Name == sink.Channel })]
 	outlet := a.AddSink(sink, c.Memory)
 	ch := &channel{memory: outlet.Channel}
 	a.channels[c.Name] = ch
-	if description := sink.Describe(); description.ExactlyOnce {
-		if ch.checkpoints, err = newCheckpoints(a.store, a.config, sink.Name, &options.Log); err != nil {
-			return err
-		}
-		outlet.Checkpoints, outlet.CommitEvery = ch.checkpoints, description.CommitEvery
-	}
 	if c.Type != config.Disk {
 		a.Monitor.ExportChannel(c.Name, int64(c.MaxSize), ch.memory.Used)
-		return nil
+		return outlet, nil
 	}
 	if ch.disk, err = openDisk(a.Daemon, a.store, a.config, c); err == nil {
 		a.disks = append(a.disks, ch)
 	}
-	return err
+	return outlet, err
 }
 
 // read runs the sources and empties the disk channels, until all have ended. One that fails ends the others.
 func (a *agent) read(ctx context.Context) error {
 	all, ctx := errgroup.WithContext(ctx)
 	for _, ch := range a.disks {
-		all.Go(func() error { return ch.forward(ctx, &a.Pool) })
+		all.Go(func() error { return ch.forward(ctx, &a.Pool, a.doubts[ch.disk.name]) })
 	}
 	all.Go(func() error {
 		sources, ctx := errgroup.WithContext(ctx)

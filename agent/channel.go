@@ -24,8 +24,6 @@ type channel struct {
 	// memory is the whole of a memory channel, and the part of a disk channel that is on its way to the sink.
 	memory *delivery.Channel
 	disk   *diskChannel // nil for a memory channel
-	// checkpoints is nil unless the sink is exactly-once.
-	checkpoints *checkpoints
 }
 
 // diskChannel ties a log on disk to the store of positions.
@@ -52,12 +50,31 @@ func openDisk(d *daemon.Daemon, store *positions.Store, agent *config.Agent, c c
 	}
 	applied := store.All().Number(ch.name, positions.Applied)
 	last, err := ch.Positions(applied, func(source string, reached []event.Position) { store.Set(source, "", reached) })
+	if err == nil {
+		err = ch.disown(last)
+	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("channel %s: %w", c.Name, err), ch.Close())
 	}
 	ch.noteApplied(last)
 	d.Monitor.ExportChannel(c.Name, int64(c.MaxSize), ch.Used)
 	return ch, nil
+}
+
+// disown takes the channel out of a checkpoint that is about frames beyond its last, as after its folder
+// was deleted. New frames get those sequences, and must not pass for delivered.
+func (ch *diskChannel) disown(last uint64) error {
+	found := false
+	ch.store.Amend(func(_ string, reached positions.Set) {
+		if reached.Number(ch.name, positions.Delivered) > last {
+			delete(reached, ch.name)
+			found = true
+		}
+	})
+	if !found {
+		return nil
+	}
+	return ch.store.Save()
 }
 
 func (ch *diskChannel) noteApplied(seq uint64) {
@@ -73,8 +90,8 @@ func (ch *diskChannel) append(ctx context.Context, source string, b *event.Batch
 }
 
 // forward hands the frames to the sink, until ctx is done or nothing more will be written.
-func (c *channel) forward(ctx context.Context, pool *delivery.Pool) error {
-	if err := c.checkpoints.wait(ctx); err != nil {
+func (c *channel) forward(ctx context.Context, pool *delivery.Pool, d doubt) error {
+	if err := d.wait(ctx); err != nil {
 		return err
 	}
 	ch := c.disk

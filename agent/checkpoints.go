@@ -2,10 +2,10 @@ package agent
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"path/filepath"
-	"sync"
+	"slices"
 
 	"github.com/rs/zerolog"
 
@@ -14,122 +14,105 @@ import (
 	"github.com/millrace-io/millrace/internal/positions"
 )
 
-// The keys of an exactly-once sink's notes.
-const (
-	// confirmedKey has the number of the latest checkpoint that is known to be committed. The stored
-	// positions are those of that checkpoint.
-	confirmedKey = "confirmed"
-	// preparedKey has the positions of the next one, by source, while it may or may not be committed.
-	preparedKey = "prepared"
-)
+// maxStride bounds the random step from one checkpoint's number to the next. With steps of one, a copy
+// of the data folder would give its next checkpoint the same number as ours, for other positions.
+const maxStride = 1 << 24
 
 // checkpoints implements delivery.Checkpoints on the store of positions.
 type checkpoints struct {
 	store    *positions.Store
-	name     string // of the notes
+	notes    string
 	identity string // the file, for the remedy
 	log      zerolog.Logger
 
 	confirmed int64
-	prepared  bool
-	// inherited are the positions of a checkpoint that the last run left in doubt. What feeds the sink
-	// cannot start until it is settled.
-	inherited map[string]map[string][]byte
-	settled   chan struct{}
-	release   func()
+	prepared  *positions.Prepared
+	// inherited is not nil while prepared is what the last run left in doubt.
+	inherited doubt
 }
 
-func newCheckpoints(store *positions.Store, c *config.Agent, sink string, log *zerolog.Logger) (*checkpoints, error) {
-	name := positions.OfSink(sink)
-	k := &checkpoints{
-		store: store, name: name, identity: filepath.Join(c.DataDir, "sinks", sink, "identity"), log: log.With().Str("sink", sink).Logger(),
-		confirmed: int64(store.All().Number(name, confirmedKey)), settled: make(chan struct{}),
-	}
-	k.release = sync.OnceFunc(func() { close(k.settled) })
-	text := store.All().Value(name, preparedKey)
-	if k.prepared = text != nil; !k.prepared {
-		k.release()
-		return k, nil
-	}
-	if err := json.Unmarshal(text, &k.inherited); err != nil {
-		return nil, fmt.Errorf("read the checkpoint of sink %s: %w", sink, err)
-	}
-	for _, s := range c.Sources {
-		if moved, found := k.inherited[s.RenamedFrom]; found {
-			delete(k.inherited, s.RenamedFrom)
-			k.inherited[s.Name] = moved
-		}
-	}
-	return k, nil
-}
+// A doubt is closed once some stored positions are the committed ones. Nil is no doubt.
+type doubt chan struct{}
 
-// dropPrepared is for a sink that is no longer exactly-once. The positions move on without the prepared
-// checkpoint, which must never take them back. Its number stays, as Kafka may have it.
-func dropPrepared(store *positions.Store, name string) {
-	if store.All().Value(name, preparedKey) != nil {
-		store.Set(name, "", []event.Position{{Key: preparedKey, Value: []byte("{}")}})
-	}
-}
-
-// wait returns once the stored positions are the committed ones. Nil checkpoints never wait.
-func (k *checkpoints) wait(ctx context.Context) error {
-	if k == nil {
+func (d doubt) wait(ctx context.Context) error {
+	if d == nil {
 		return nil
 	}
 	select {
-	case <-k.settled:
+	case <-d:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-func (k *checkpoints) Prepare(bySource map[string][]event.Position) (int64, error) {
-	latest := map[string]map[string][]byte{}
-	for source, list := range bySource {
-		latest[source] = map[string][]byte{}
-		for _, p := range list {
-			latest[source][p.Key] = p.Value
+// newCheckpoints also notes in doubts whose positions cannot be used yet, whatever they feed now.
+func newCheckpoints(store *positions.Store, dataDir, sink string, log *zerolog.Logger, doubts map[string]doubt) *checkpoints {
+	k := &checkpoints{
+		store: store, notes: positions.OfSink(sink), identity: filepath.Join(dataDir, "sinks", sink, "identity"),
+		log: log.With().Str("sink", sink).Logger(),
+	}
+	if k.confirmed, k.prepared = store.All().Checkpoints(k.notes); k.prepared != nil {
+		k.inherited = make(doubt)
+		for name := range k.prepared.Reached {
+			doubts[name] = k.inherited
 		}
 	}
-	text, err := json.Marshal(latest)
-	if err != nil {
-		return 0, err
-	}
-	k.prepared = true
-	k.store.Set(k.name, "", []event.Position{{Key: preparedKey, Value: text}})
-	return k.confirmed + 1, k.store.Save()
+	return k
+}
+
+// abandonDoubts is for the sinks that are gone, or no longer exactly-once. The positions move on without
+// the prepared checkpoint, which must never take them back. Its number stays, as Kafka may have it.
+func abandonDoubts(store *positions.Store, c *config.Agent, log *zerolog.Logger) {
+	store.Amend(func(notes string, reached positions.Set) {
+		settles := func(s config.Sink) bool { return positions.OfSink(s.Name) == notes && s.Describe().ExactlyOnce }
+		if len(reached) > 0 && !slices.ContainsFunc(c.Sinks, settles) {
+			log.Warn().Msgf("%s is gone or no longer exactly-once, and its last transaction is in doubt, so those lines may come twice", notes)
+			clear(reached)
+		}
+	})
+}
+
+func (k *checkpoints) Prepare(reached map[string][]event.Position) (int64, error) {
+	k.prepared = positions.NewPrepared(k.confirmed+1+rand.Int64N(maxStride), reached)
+	k.store.SetCheckpoints(k.notes, k.confirmed, k.prepared)
+	return k.prepared.Number, k.store.Save()
 }
 
 func (k *checkpoints) Settle(committed int64) (landed bool, err error) {
 	switch {
-	case k.prepared && committed == k.confirmed+1:
+	case k.prepared != nil && committed == k.prepared.Number:
 		return true, nil
-	case committed != 0 && committed != k.confirmed:
+	case committed > k.confirmed:
 		return false, fmt.Errorf("the sink has committed checkpoint %d, but this data folder is at %d: it was restored, or a copy of it has run. "+
 			"Put the newer folder back; or delete %s to go on from here, and accept that what was shipped since comes twice", committed, k.confirmed, k.identity)
-	case committed == 0 && k.prepared && k.confirmed > 0:
-		k.log.Warn().Msg("the sink has forgotten its checkpoints (after 7 days, or with their topic) while one was in doubt; " +
+	case committed < k.confirmed && k.prepared != nil:
+		k.log.Warn().Msg("the sink has forgotten its checkpoints (after 7 days, with their topic, or with this host's name) while one was in doubt; " +
 			"going on from the last confirmed one, so one transaction's lines may come twice")
+	case committed < k.confirmed && committed != 0:
+		k.log.Warn().Msgf("the sink is back at checkpoint %d from %d; going on from the latter. "+
+			"Unless its topic or cluster was changed, Kafka has lost what it had confirmed", committed, k.confirmed)
 	}
-	if k.prepared {
-		k.store.Set(k.name, "", []event.Position{{Key: preparedKey}})
+	if k.prepared != nil {
+		k.resolve()
 	}
-	k.prepared, k.inherited = false, nil
-	k.release()
 	return false, nil
 }
 
 func (k *checkpoints) Confirm() {
-	for source, values := range k.inherited {
-		var list []event.Position
-		for key, value := range values {
-			list = append(list, event.Position{Key: key, Value: value})
-		}
-		k.store.Set(source, "", list)
+	if k.inherited != nil {
+		k.store.Adopt(k.prepared)
 	}
-	k.confirmed++
-	k.prepared, k.inherited = false, nil
-	k.store.Set(k.name, "", []event.Position{positions.Number(confirmedKey, uint64(k.confirmed)), {Key: preparedKey}})
-	k.release()
+	k.confirmed = k.prepared.Number
+	k.resolve()
+}
+
+// resolve drops the prepared checkpoint. That need not be saved: Kafka would tell the next run the same.
+func (k *checkpoints) resolve() {
+	k.prepared = nil
+	k.store.SetCheckpoints(k.notes, k.confirmed, nil)
+	if k.inherited != nil {
+		close(k.inherited)
+		k.inherited = nil
+	}
 }

@@ -29,8 +29,7 @@ type intake struct {
 	fields   component.Mapping[string, event.Value]
 	memories []*delivery.Channel
 	disks    []*diskChannel
-	// checkpoints, unless nil, must be settled before the saved positions count.
-	checkpoints *checkpoints
+	doubt    doubt // of the saved positions
 
 	turn   *semaphore.Weighted // one Send at a time, for the stages and the order
 	stages []*delivery.Stage
@@ -42,7 +41,7 @@ type intake struct {
 func (a *agent) newIntake(ctx context.Context, c config.Source) (*intake, error) {
 	in := &intake{
 		typ: c.Definition.Type, part: a.Monitor.Part(monitor.Source, c.Name), pool: &a.Pool,
-		store: a.store, turn: semaphore.NewWeighted(1),
+		store: a.store, doubt: a.doubts[c.Name], turn: semaphore.NewWeighted(1),
 	}
 	env := a.Env(in.part)
 	// The first to set a field wins, so the configuration can replace host and source.
@@ -53,7 +52,7 @@ func (a *agent) newIntake(ctx context.Context, c config.Source) (*intake, error)
 		if ch := a.channels[name]; ch.disk != nil {
 			in.disks = append(in.disks, ch.disk)
 		} else {
-			in.memories, in.checkpoints = append(in.memories, ch.memory), ch.checkpoints
+			in.memories = append(in.memories, ch.memory)
 		}
 	}
 	for _, p := range c.Processors {
@@ -85,7 +84,7 @@ func scalar(v any) event.Value {
 }
 
 func (in *intake) run(ctx context.Context) error {
-	if err := in.checkpoints.wait(ctx); err != nil {
+	if err := in.doubt.wait(ctx); err != nil {
 		return err
 	}
 	in.saved = in.store.Current(in.part.Name).Saved(in.part.Name)

@@ -23,9 +23,8 @@ func adoptPositions(store *positions.Store, c *config.Agent, log *zerolog.Logger
 		log.Warn().Msg("the last save of the positions was cut short; the one before it counts, so some lines may be sent again")
 	}
 	stored := store.All()
-	hasPositions := func(name string) bool { return stored[name] != nil && len(stored[name].Positions) > 0 }
 	for _, s := range c.Sources {
-		if hasPositions(s.RenamedFrom) && !hasPositions(s.Name) {
+		if stored.Has(s.RenamedFrom) && !stored.Has(s.Name) {
 			store.Rename(s.RenamedFrom, s.Name)
 			log.Info().Msgf("source %s has taken over the positions of %s", s.Name, s.RenamedFrom)
 		}
@@ -34,7 +33,7 @@ func adoptPositions(store *positions.Store, c *config.Agent, log *zerolog.Logger
 		if !positions.IsSource(old) || slices.ContainsFunc(c.Sources, func(s config.Source) bool { return s.Name == old }) {
 			continue
 		}
-		if !hasPositions(old) {
+		if !stored.Has(old) {
 			store.Forget(old)
 			continue
 		}

@@ -8,6 +8,8 @@ import (
 	"hash/crc32"
 	"strconv"
 	"strings"
+
+	"github.com/millrace-io/millrace/event"
 )
 
 const (
@@ -33,6 +35,16 @@ func (s Set) source(name, typ string) *Source {
 		s[name].Type = typ
 	}
 	return s[name]
+}
+
+func (s Set) note(name, typ string, positions []event.Position) {
+	if len(positions) == 0 {
+		return
+	}
+	noted := s.source(name, typ).Positions
+	for _, p := range positions {
+		noted[p.Key] = p.Value
+	}
 }
 
 func (s Set) apply(changes Set) {

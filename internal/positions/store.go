@@ -34,8 +34,8 @@ const (
 	slack = 256 << 10
 )
 
-// Store is the positions of one data folder. Set, Current and Save may be called from any goroutine;
-// the other methods only while none of those is.
+// Store is the positions of one data folder. Set, SetCheckpoints, Adopt, Current and Save may be called
+// from any goroutine; the other methods only while none of those is.
 type Store struct {
 	// Torn reports that the file ended in an unfinished record.
 	Torn bool
@@ -132,28 +132,38 @@ func (s *Store) Add(name, typ string) {
 
 // Set notes positions for the next save. An empty typ leaves the source's type as it is.
 func (s *Store) Set(name, typ string, positions []event.Position) {
-	if len(positions) == 0 {
-		return
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	changed := s.changes.source(name, typ).Positions
-	for _, p := range positions {
-		changed[p.Key] = p.Value
-	}
+	s.changes.note(name, typ, positions)
 }
 
 // Rename files a source's positions, if it has any, under another name.
 func (s *Store) Rename(from, to string) {
-	if source := s.all[from]; source != nil {
-		s.Forget(from)
-		s.all[to] = source
-	}
+	s.edit(func(set Set) {
+		if source := set[from]; source != nil {
+			delete(set, from)
+			set[to] = source
+		}
+	})
 }
 
 // Forget drops a source's positions.
 func (s *Store) Forget(name string) {
-	delete(s.all, name)
+	s.edit(func(set Set) { delete(set, name) })
+}
+
+// ForgetKey drops one of a source's positions.
+func (s *Store) ForgetKey(name, key string) {
+	s.edit(func(set Set) {
+		if source := set[name]; source != nil {
+			delete(source.Positions, key)
+		}
+	})
+}
+
+func (s *Store) edit(edit func(Set)) {
+	edit(s.all)
+	s.Amend(func(_ string, reached Set) { edit(reached) })
 	s.closeJournal()
 	s.unsaved = true
 }
