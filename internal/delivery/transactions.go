@@ -22,17 +22,25 @@ type Checkpoints interface {
 	Confirm()
 }
 
+const (
+	// firstLimit is little enough for a slow link, and is outgrown within a few transactions on a fast one.
+	firstLimit = 1 << 20
+	// slowCommit is well below a transaction's timeout, less the longest commit interval.
+	slowCommit = 2 * time.Second
+)
+
 // transactions delivers to an exactly-once sink. A transaction's batches stay in their channel until it
 // has committed, so an aborted one is sent again from memory. Whether a commit that has failed took
 // place is never guessed: the sink is asked, as it is at the start.
 type transactions struct {
 	session
 	transactor component.Transactor
-	// limit is how much of the channel one transaction may take. It shrinks after a failure, in case
-	// the transaction was too large for its timeout.
+	// limit is how much of the channel one transaction may take. It follows the sink's speed, since a
+	// transaction that outlasts its timeout is wasted.
 	limit int64
 
 	open    []flight // sent, and at the front of the outlet's queue
+	weight  int64    // of the latest transaction
 	outcome tally
 }
 
@@ -48,17 +56,19 @@ func (t *transactions) run(ctx context.Context) error {
 	}
 	for {
 		more, err := t.fill(ctx)
+		filled := time.Now()
 		if err == nil {
 			err = t.commit(ctx)
 		}
-		if err != nil {
-			t.limit /= 2
+		switch took := time.Since(filled); {
+		case err != nil || took > slowCommit:
+			t.limit = t.weight / 2
+		case took < slowCommit/2:
+			t.limit = min(max(t.limit, 2*t.weight), t.Channel.capacity/2)
+		}
+		if err != nil || !more {
 			return err
 		}
-		if !more {
-			return nil
-		}
-		t.limit = min(2*t.limit+1, t.Channel.capacity/2)
 	}
 }
 
@@ -68,7 +78,7 @@ func (t *transactions) recover(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		t.sink, t.limit = sink, t.Channel.capacity/2
+		t.sink, t.limit = sink, min(firstLimit, t.Channel.capacity/2)
 		var ok bool
 		if t.transactor, ok = sink.(component.Transactor); !ok {
 			return component.Fatal(errors.New("the sink says that it is exactly-once, but has no transactions"))
@@ -94,7 +104,7 @@ func (t *transactions) recover(ctx context.Context) error {
 // fill sends batches until the transaction is due. It reports false once the channel is closed and empty.
 func (t *transactions) fill(ctx context.Context) (more bool, err error) {
 	receiving := ctx
-	for weight := int64(0); len(t.open) == 0 || weight < t.limit && len(t.open) < maxQueued && receiving.Err() == nil; {
+	for t.weight = 0; len(t.open) == 0 || t.weight < t.limit && len(t.open) < maxQueued && receiving.Err() == nil; {
 		if len(t.open) == len(t.queue) {
 			l, err := t.sizer.next(receiving)
 			if err != nil {
@@ -113,7 +123,7 @@ func (t *transactions) fill(ctx context.Context) (more bool, err error) {
 		if broken {
 			return true, wait(ctx)
 		}
-		t.open, weight = append(t.open, flight{l, wait}), weight+l.weight
+		t.open, t.weight = append(t.open, flight{l, wait}), t.weight+l.weight
 	}
 	return true, nil
 }
