@@ -105,7 +105,9 @@ func (t *Transactions) checkpoint(ctx context.Context, stable bool) (checkpoint 
 		if err != nil {
 			return 0, err
 		}
-		if code := resp.GroupError(); code != sarama.ErrNoError {
+		if code := resp.GroupError(); code == sarama.ErrGroupIDNotFound { // the embedded broker's word for no offset
+			return sarama.ErrNoError, nil
+		} else if code != sarama.ErrNoError {
 			return code, nil
 		}
 		block := resp.GetBlock(t.topic, 0)
