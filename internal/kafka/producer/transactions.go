@@ -3,12 +3,10 @@ package producer
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"time"
 
 	"github.com/IBM/sarama"
 
-	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/internal/kafka"
 )
 
@@ -20,10 +18,6 @@ const TransactionTimeout = 10 * time.Second
 //
 // It speaks the first transaction protocol, in which a late request can end or join the next transaction.
 // So after any error Begin raises the epoch, and that is also the only way in which it aborts.
-//
-// A checkpoint is the offset of a group with the id's name, on the first partition of one topic. Its
-// metadata names the process that has the id. A refused epoch cannot tell that: a coordinator refuses
-// its own producer in the same words after a timeout and a failover.
 type Transactions struct {
 	client      *kafka.Client
 	id, topic   string
@@ -33,8 +27,9 @@ type Transactions struct {
 	epoch       int16
 	enlisted    map[route]bool
 	process     string // this one's name in a checkpoint
-	claimed     bool   // a checkpoint with that name has been committed
-	open        bool   // something may have been added, and has not been ended
+	// earlier has the names in the checkpoints that this process found. It is nil until it has left its own.
+	earlier map[string]bool
+	open    bool // something may have been added, and has not been ended
 }
 
 // NewTransactions returns a transactional id that has not touched the network.
@@ -49,10 +44,8 @@ func NewTransactions(client *kafka.Client, id, checkpointTopic string) *Transact
 // Begin ends whatever transaction the id has open, fences its earlier producers, and returns a new one
 // with the latest committed checkpoint. The previous producer must be closed.
 func (t *Transactions) Begin(ctx context.Context, options Options) (p *Producer, checkpoint int64, err error) {
-	if t.claimed { // a successor is not to be disturbed
-		if _, err := t.checkpoint(ctx, false); err != nil {
-			return nil, 0, err
-		}
+	if err := t.yield(ctx); err != nil {
+		return nil, 0, err
 	}
 	if err := t.raiseEpoch(ctx); err != nil {
 		return nil, 0, err
@@ -61,11 +54,7 @@ func (t *Transactions) Begin(ctx context.Context, options Options) (p *Producer,
 		return nil, 0, err
 	}
 	if _, err = p.Leaders(ctx, t.topic); err == nil {
-		checkpoint, err = t.checkpoint(ctx, true)
-	}
-	if err == nil && !t.claimed {
-		err = t.Commit(ctx, checkpoint)
-		t.claimed = err == nil
+		checkpoint, err = t.claim(ctx)
 	}
 	if err != nil {
 		p.Close()
@@ -92,37 +81,6 @@ func (t *Transactions) raiseEpoch(ctx context.Context) error {
 func (t *Transactions) ended() {
 	t.open = false
 	clear(t.enlisted)
-}
-
-// checkpoint reads the committed checkpoint, and fails for good if a successor has written it. A stable
-// one is the last word, and cannot be had while a transaction is open.
-func (t *Transactions) checkpoint(ctx context.Context, stable bool) (checkpoint int64, err error) {
-	req := sarama.NewOffsetFetchRequest(kafka.Version(), t.id, map[string][]int32{t.topic: {0}})
-	req.RequireStable = stable
-	var writer string
-	err = t.group.call(ctx, "read the checkpoint", func(conn *kafka.Conn) (sarama.KError, error) {
-		resp, err := conn.FetchOffset(req)
-		if err != nil {
-			return 0, err
-		}
-		if code := resp.GroupError(); code == sarama.ErrGroupIDNotFound { // the embedded broker's word for no offset
-			return sarama.ErrNoError, nil
-		} else if code != sarama.ErrNoError {
-			return code, nil
-		}
-		block := resp.GetBlock(t.topic, 0)
-		if block == nil {
-			return 0, sarama.ErrIncompleteResponse
-		}
-		checkpoint, writer = max(block.Offset, 0), block.Metadata
-		return block.Err, nil
-	})
-	if err == nil && t.claimed && writer != "" && writer != t.process {
-		t.ended()
-		return 0, component.Fatal(fmt.Errorf("another agent has taken over the transactional id %s, so this one is fenced: "+
-			"run only one agent on a data folder and its copies", t.id))
-	}
-	return checkpoint, err
 }
 
 // Enlist adds a shipment's partitions to the transaction. It comes before the shipment is sent.
