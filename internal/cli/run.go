@@ -59,6 +59,7 @@ func (f *DaemonFlags) Run(cmd *cobra.Command, file *config.File, run func(daemon
 		options.Progress = func(t monitor.Totals) { console.SetStatus(Progress(t, time.Since(started))) }
 	}
 
+	go returnMemory(cmd.Context())
 	totals, err := run(options)
 	console.SetStatus("")
 	if err == nil || totals.Read > 0 {

@@ -2,10 +2,12 @@ package positions
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -64,9 +66,32 @@ func checksum(p []byte) string {
 	return fmt.Sprintf("%08x", crc32.Checksum(p, crc32.MakeTable(crc32.Castagnoli)))
 }
 
-func appendRecord(dst []byte, s Set) ([]byte, error) {
-	text, err := json.Marshal(s)
-	return fmt.Appendf(dst, "%s %s\n", checksum(text), text), err
+// appendRecord writes the JSON by hand, into one buffer: json.Marshal would hold several copies of
+// what is megabytes with thousands of files.
+func appendRecord(dst []byte, s Set) []byte {
+	size := 0
+	for _, source := range s {
+		for key, value := range source.Positions {
+			size += len(key) + base64.StdEncoding.EncodedLen(len(value)) + len(`"":null,`)
+		}
+	}
+	start := len(dst)
+	dst = append(slices.Grow(dst, size+256*len(s)), "checksum {"...)
+	for name, source := range s {
+		dst = append(event.String(name).AppendJSON(dst), `:{"type":`...)
+		dst = append(event.String(source.Type).AppendJSON(dst), `,"positions":{`...)
+		for key, value := range source.Positions {
+			if dst = event.String(key).AppendJSON(dst); value == nil {
+				dst = append(dst, ":null,"...)
+			} else {
+				dst = append(base64.StdEncoding.AppendEncode(append(dst, `:"`...), value), `",`...)
+			}
+		}
+		dst = append(bytes.TrimSuffix(dst, []byte(",")), "}},"...)
+	}
+	dst = append(bytes.TrimSuffix(dst, []byte(",")), '}')
+	copy(dst[start:], checksum(dst[start+len("checksum "):]))
+	return append(dst, '\n')
 }
 
 func decodeRecord(line []byte) (s Set, ok bool) {

@@ -13,12 +13,10 @@ const header = "millrace positions 1\n"
 func record(text string) string { return checksum([]byte(text)) + " " + text + "\n" }
 
 // threeSaves returns a file in which the key log became 1, 2 and 3.
-func threeSaves(t testing.TB) string {
+func threeSaves() string {
 	text := []byte(header)
 	for _, value := range []string{"1", "2", "3"} {
-		var err error
-		text, err = appendRecord(text, Set{"app": {Type: "file", Positions: map[string][]byte{"log": []byte(value)}}})
-		must(t, err)
+		text = appendRecord(text, Set{"app": {Type: "file", Positions: map[string][]byte{"log": []byte(value)}}})
 	}
 	return string(text)
 }
@@ -33,7 +31,7 @@ func TestTheStoredFormatStaysReadable(t *testing.T) {
 }
 
 func TestATornTailGivesTheSaveBeforeIt(t *testing.T) {
-	text := threeSaves(t)
+	text := threeSaves()
 	last := strings.LastIndex(text[:len(text)-1], "\n") + 1
 	for end := last + 1; end < len(text); end++ {
 		// After a loss of power, the size may have reached the disk although the bytes have not.
@@ -47,7 +45,7 @@ func TestATornTailGivesTheSaveBeforeIt(t *testing.T) {
 }
 
 func TestDamageIsAnErrorWithItsRemedy(t *testing.T) {
-	good := threeSaves(t)
+	good := threeSaves()
 	const beginning, remedy = "its beginning is damaged", "; restore it from a backup"
 	for name, c := range map[string]struct{ text, want string }{
 		"empty":             {"", beginning + remedy},
@@ -77,7 +75,7 @@ func TestDamageIsAnErrorWithItsRemedy(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add(threeSaves(f), `{"app":{"positions":{"log":null}}}`)
+	f.Add(threeSaves(), `{"app":{"positions":{"log":null}}}`)
 	f.Add(header, `{"app":{"type":"file","positions":null}}`)
 	f.Add(header, `null`)
 	// The fuzzer cannot guess a checksum, so it is also given a record with the right one.
@@ -87,8 +85,7 @@ func FuzzDecode(f *testing.F) {
 			if err != nil {
 				continue
 			}
-			rewritten, err := appendRecord([]byte(header), all)
-			must(t, err)
+			rewritten := appendRecord([]byte(header), all)
 			if again, torn, err := decode(rewritten); err != nil || torn || !reflect.DeepEqual(again, all) {
 				t.Fatalf("%q comes back as %q, torn: %t, error: %v", modelOf(all), modelOf(again), torn, err)
 			}

@@ -226,10 +226,7 @@ func (s *Store) Save() error {
 }
 
 func (s *Store) append(changes Set) error {
-	record, err := appendRecord(nil, changes)
-	if err != nil {
-		return err
-	}
+	record := appendRecord(nil, changes)
 	s.room -= len(record)
 	if _, err := s.journal.Write(record); err != nil {
 		return err
@@ -237,12 +234,9 @@ func (s *Store) append(changes Set) error {
 	return s.journal.Sync()
 }
 
-func (s *Store) rewrite() error {
+func (s *Store) rewrite() (err error) {
 	s.closeJournal()
-	text, err := appendRecord(fmt.Appendf(nil, "%s%d\n", magic, version), s.all)
-	if err != nil {
-		return err
-	}
+	text := appendRecord(fmt.Appendf(nil, "%s%d\n", magic, version), s.all)
 	if err := atomicfile.Write(s.path, text); err != nil {
 		return err
 	}

@@ -107,7 +107,7 @@ func TestAFailedSaveIsMadeUpFor(t *testing.T) {
 
 func TestATornFileIsMendedByTheNextSave(t *testing.T) {
 	dir := t.TempDir()
-	text := threeSaves(t)
+	text := threeSaves()
 	must(t, os.WriteFile(filepath.Join(dir, fileName), []byte(text[:len(text)-5]), 0o600))
 	s := open(t, dir)
 	defer s.crash(t)

@@ -52,7 +52,7 @@ func (s *source) identify(unknown []*entry) (changed bool) {
 
 	// The originals come first, so that their copies are known for what they are.
 	slices.SortFunc(unknown, func(a, b *entry) int {
-		return cmp.Or(cmp.Compare(rank(a.rotated), rank(b.rotated)), cmp.Compare(a.Modified, b.Modified), compareNames(a.path, b.path))
+		return cmp.Or(cmp.Compare(rank(a.rotated), rank(b.rotated)), compareAges(a.stamp, b.stamp, a.path, b.path))
 	})
 	live := slices.IndexFunc(unknown, func(e *entry) bool { return e.rotated })
 	if live < 0 {
@@ -92,7 +92,7 @@ func (s *source) examine(e *entry, changed *bool, take func(*stranger) (bool, er
 	var err error
 	taken := false
 	if st.content, err = s.descriptors.open(s.ctx, e.path, e.inode); err == nil {
-		st.opening, err = readAt(st.content, make([]byte, printSize), 0)
+		st.opening, err = readAt(st.content, s.strangers[:], 0)
 		if st.content.compressed() && len(st.opening) > 0 {
 			err = nil // reading it will tell whether the rest is damaged, or yet to come
 		}

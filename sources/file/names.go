@@ -3,7 +3,6 @@ package file
 import (
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -53,15 +52,16 @@ func logOf(live string) string { return dateInPath.ReplaceAllString(live, "*") }
 // compareNames orders the files of one log from old to new: app.log.2 before app.log.1, and dates as they come.
 func compareNames(a, b string) int {
 	number := func(path string) int {
-		if dateInPath.MatchString(filepath.Base(path)) {
-			return 0
-		}
-		for _, part := range slices.Backward(strings.Split(filepath.Base(path), ".")) {
-			if n, err := strconv.Atoi(part); err == nil && len(part) <= 4 {
-				return n
+		name, last := filepath.Base(path), 0
+		for part := range strings.SplitSeq(name, ".") {
+			if part != "" && len(part) <= 4 && strings.Trim(part, "0123456789") == "" {
+				last, _ = strconv.Atoi(part) // it has only digits
 			}
 		}
-		return 0
+		if last > 0 && dateInPath.MatchString(name) {
+			return 0
+		}
+		return last
 	}
 	if na, nb := number(a), number(b); na != nb {
 		return nb - na

@@ -12,7 +12,7 @@ import (
 // placeArrivals gives the new generations their places in their logs, and checks those of the ones that have moved.
 func (s *source) placeArrivals() {
 	slices.SortFunc(s.arrivals, func(a, b *generation) int {
-		return cmp.Or(cmp.Compare(a.Modified, b.Modified), compareNames(string(a.Path), string(b.Path)))
+		return compareAges(a.stamp, b.stamp, string(a.Path), string(b.Path))
 	})
 	logs := map[*log]bool{}
 	for _, g := range s.arrivals {
@@ -79,6 +79,14 @@ func (g *generation) precedes(other *generation) bool {
 		return g.Modified < other.Modified
 	}
 	return g.Modified <= other.Modified && compareNames(string(g.Path), string(other.Path)) < 0
+}
+
+// compareAges orders files from old to new, by their names where their times are the same.
+func compareAges(a, b stamp, pathA, pathB string) int {
+	if a.Modified != b.Modified {
+		return cmp.Compare(a.Modified, b.Modified)
+	}
+	return compareNames(pathA, pathB)
 }
 
 func rank(last bool) int {

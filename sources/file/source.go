@@ -70,6 +70,7 @@ type source struct {
 	arrivals    []*generation // found or found again by this scan
 	shadows     map[inode]shadow
 	awaited     map[string]bool // paths that hold no generation yet
+	strangers   [printSize]byte // the opening of the one that is being examined
 	stems       map[string]string
 	problems    map[string]error // by path, since the latest pass
 	troubles    map[string]error // as reported
