@@ -76,6 +76,11 @@ func (d *Decoder) structs(n *Node, s Scope, strict bool, targets ...reflect.Valu
 		all = append(all, Fields(t.Type())...)
 	}
 	faults := Faults{}
+	// Where a secret belongs, what is out of place may be a part of it.
+	discreet := slices.ContainsFunc(all, func(f Field) bool { return secretWords.MatchString(f.Name) })
+	if discreet && n.shape == scalar {
+		n = &Node{Place: n.Place, shape: broken, text: "expected a mapping of settings"}
+	}
 	if n.shape != null && !d.expect(n, s, mapping, "a mapping of settings") {
 		for _, f := range all {
 			faults[f.Name] = true
@@ -90,7 +95,9 @@ func (d *Decoder) structs(n *Node, s Scope, strict bool, targets ...reflect.Valu
 		if _, written := n.find(meant); meant != "" && !written {
 			faults[meant] = true
 		}
-		if strict {
+		if strict && discreet && p.value.shape == null {
+			d.Report(s, p.key.Place, "this is no setting: if it is a part of the value before it, write that in single quotes")
+		} else if strict {
 			d.Report(s, p.key.Place, "unknown setting %q %s", p.key.text, remark)
 		}
 	}

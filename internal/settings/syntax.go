@@ -10,6 +10,9 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
+// secretWords mark the settings, and the lines, whose text no message may repeat.
+var secretWords = regexp.MustCompile(`(?i)\b(password|\w*secret)['"]?\s*(:|$)`)
+
 // syntaxProblem looks at the line for the usual causes, which the parser's own words do not reveal.
 func syntaxProblem(text string, err error) *Problem {
 	syntax, ok := errors.AsType[*yaml.LoadError](err)
@@ -25,6 +28,9 @@ func syntaxProblem(text string, err error) *Problem {
 		}
 		if strings.HasPrefix(line, "%YAML") {
 			return &Problem{Place: at, Text: "a configuration has no %YAML line: remove it"}
+		}
+		if secretWords.MatchString(line) {
+			return &Problem{Place: at, Text: "invalid YAML on a line that may hold a secret, so it is not shown: write the value in single quotes"}
 		}
 		if column, value := unquotedValue(line, at.Column); value != "" {
 			return &Problem{Place: Place{at.Line, column}, Text: fmt.Sprintf("invalid YAML: this value needs quotes: '%.80s'", value)}
