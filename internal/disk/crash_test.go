@@ -205,6 +205,20 @@ func TestCloseWriteGivesUpOnADiskThatKeepsFailing(t *testing.T) {
 	}
 }
 
+func TestLittleWaitsInMemoryForADiskThatFails(t *testing.T) {
+	t.Parallel()
+	d := newFakeDisk(1)
+	d.failing = map[string]bool{"write": true}
+	r := newRig(t, d.boot(), Options{MaxSize: 1 << 30}, 0)
+	impatient, cancel := context.WithCancel(r.ctx)
+	cancel()
+	for r.Append(impatient, "app", lines(1, 5), nil, nil) == nil {
+		if taken := r.part.In.Bytes.Load(); taken > 3*int64(r.limits.queue) {
+			t.Fatalf("%d bytes wait in memory", taken)
+		}
+	}
+}
+
 func TestReadingWaitsForADiskThatFails(t *testing.T) {
 	t.Parallel()
 	d := newFakeDisk(1)

@@ -137,6 +137,31 @@ func TestAMissingSegmentIsCounted(t *testing.T) {
 	}
 }
 
+func TestConfirmedFramesThatAreGoneFromTheEndAreReported(t *testing.T) {
+	t.Parallel()
+	s := store(t)
+	s.edit(15, func(p []byte, _ int) []byte { return p[:100] })
+	r := newRig(t, osFolder(s.dir), Options{}, 0)
+	last, err := r.Positions(80, nil)
+	if err != nil || last != 75 || !strings.Contains(r.logged.String(), "sequences 76 to 80 were not delivered") {
+		t.Errorf("got %d and %v, and the log has: %s", last, err, &r.logged)
+	}
+}
+
+func TestWritingMovesOnFromASegmentThatWasDeleted(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "buffer")
+	r := newRig(t, osFolder(dir), Options{}, 0)
+	r.fill(1, 5)
+	must(t, os.RemoveAll(dir))
+	if seq, err := r.Read(r.ctx, new(event.Batch)); seq != 5 || !strings.Contains(r.logged.String(), "5 events are lost") {
+		t.Errorf("got %d and %v, and the log has: %s", seq, err, &r.logged)
+	}
+	r.fill(6, 10)
+	r.CloseWrite()
+	r.wantRest(span(6, 10))
+}
+
 func TestAFrameWithGoodChecksumsAndBadEventsIsDamage(t *testing.T) {
 	t.Parallel()
 	s := store(t)

@@ -92,6 +92,7 @@ type Log struct {
 	cursor    tally         // the end of what was read or dropped
 	released  uint64
 	short     bool // an appender has found no room since the last deletion
+	suspect   bool // the reader has found damage in the last segment
 	reserved  bool // the reserve file exists
 	closing   bool // no more appends
 	ended     bool // no more confirmations

@@ -95,11 +95,18 @@ func (l *Log) recover() error {
 	if s.torn > 0 {
 		l.options.Part.Log.Info().Int64("bytes", s.torn).Msg("cut off a write that the last run did not finish")
 	}
-	if s.next.seq > l.delivered && l.delivered > 0 && l.options.WhenFull != DropOldest {
-		l.options.Part.Lost("missing", fmt.Errorf("sequences %d to %d were not delivered, and their segments are gone from %s",
-			l.delivered+1, s.next.seq, l.options.Dir))
+	if l.delivered > 0 {
+		l.reportMissing(l.delivered, s.next.seq)
 	}
 	return nil
+}
+
+// reportMissing reports the sequences in a gap before the first frame or after the last, if there is one.
+func (l *Log) reportMissing(after, last uint64) {
+	if last > after && l.options.WhenFull != DropOldest {
+		l.options.Part.Lost("missing", fmt.Errorf("sequences %d to %d were not delivered, and their frames are gone from %s",
+			after+1, last, l.options.Dir))
+	}
 }
 
 // settle makes the last segment durable as the survey found it. Its last seal and all after that may be
@@ -144,10 +151,14 @@ func writeSeal(f file, seg *segment, place tally, offset int64) error {
 // Positions calls apply with the positions of each frame above after, oldest first, and returns the
 // log's last sequence. It is for the start, before any Append or Release. apply may keep the positions.
 // Those of a damaged frame are left out, so its source goes on from an earlier or a later one.
+//
+// after is a sequence that was confirmed. If the log ends below it, that is reported as a loss, and
+// numbering goes on from last.
 func (l *Log) Positions(after uint64, apply func(source string, positions []event.Position)) (last uint64, err error) {
 	l.mu.Lock()
 	segments, last := slices.Clone(l.segments), l.confirmed.seq
 	l.mu.Unlock()
+	l.reportMissing(last, after)
 	err = walk(l.folder, segments, after, func(_ *segment, p *piece) bool {
 		if source, positions, err := decodeNotes(p.body[:p.header.notesSize]); err == nil && len(positions) > 0 {
 			apply(source, positions)

@@ -55,6 +55,10 @@ func (w *writer) run() {
 func (w *writer) take() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.suspect { // its file may have been deleted, and would swallow every further frame
+		w.closeActive()
+		w.suspect = false
+	}
 	if len(w.rest.entries) == 0 && len(w.queue.entries) > 0 {
 		clear(w.taken.entries)
 		w.taken, w.queue = w.queue, group{w.taken.data[:0], w.taken.entries[:0]}
