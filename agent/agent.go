@@ -48,7 +48,7 @@ func Run(ctx context.Context, c *config.Agent, options Options) (_ Totals, err e
 		return Totals{}, err
 	}
 	defer a.keepSaving()()
-	err = a.Daemon.Run(ctx, c.Admin, a.read)
+	err = a.Run(ctx, c.Admin, a.read)
 	return a.Monitor.Totals(), err
 }
 

@@ -1,0 +1,88 @@
+package e2e
+
+import (
+	"flag"
+	"sync"
+	"testing"
+
+	"github.com/millrace-io/millrace/internal/kafkatest"
+)
+
+var longChaos = flag.Bool("chaos.long", false, "run TestChaos with more kills, and a rolling restart")
+
+// The long run is: go test ./e2e -run TestChaos -v -timeout 30m -chaos.long
+func TestChaos(t *testing.T) {
+	t.Parallel()
+	kafkatest.Program(t, "kcat")
+	kafka := startTrio(t)
+	spared := &victim{delivery: "exactly-once", channel: "memory", spared: true}
+	victims := []*victim{
+		spared,
+		{delivery: "exactly-once", channel: "memory"},
+		{delivery: "exactly-once", channel: "disk"},
+		{delivery: "at-least-once", channel: "memory"},
+		{delivery: "at-least-once", channel: "disk"},
+	}
+	for _, v := range victims {
+		v.topic = kafka.createTopic(unique("chaos"), 3)
+	}
+	calm := make(chan struct{})
+	var suffering sync.WaitGroup
+	defer suffering.Wait()
+	defer close(calm)
+	for _, v := range victims {
+		suffering.Go(func() { t.Run(v.String(), func(t *testing.T) { v.suffer(t, kafka.cluster, calm) }) })
+	}
+	awaitKills := func(n int64) {
+		for _, v := range victims[1:] {
+			for i := int64(1); i <= n && !t.Failed(); i++ {
+				eventually(t, "a kill of "+v.String(), func() bool { return v.kills.Load() >= i || t.Failed() })
+			}
+		}
+		if t.Failed() {
+			t.FailNow()
+		}
+	}
+	awaitProgress := func() {
+		for _, v := range victims {
+			before := kafka.count(v.topic)
+			eventually(t, "more lines from "+v.String(), func() bool { return kafka.count(v.topic) > before })
+		}
+	}
+	eventually(t, "the agents' start", func() bool { return spared.running.Load() != nil })
+	survivor := spared.running.Load()
+	id := survivor.logged("transactional_id")
+	awaitKills(2)
+
+	kafka.kill(kafka.coordinator(transactionCoordinator, id))
+	for _, v := range victims {
+		kafka.requireInSync(v.topic, 3)
+	}
+	survivor.awaitLog("fewer replicas in sync")
+	for _, v := range victims {
+		kafka.requireInSync(v.topic, 2)
+	}
+	kafka.revive()
+	awaitProgress()
+
+	kills := int64(10)
+	if *longChaos {
+		kills = 60
+		for _, choose := range []func() int32{
+			func() int32 { return kafka.coordinator(groupCoordinator, id) },
+			func() int32 { return kafka.leader(victims[1].topic) },
+			func() int32 { return kafka.coordinator(transactionCoordinator, id) },
+		} {
+			kafka.kill(choose())
+			awaitProgress()
+			kafka.revive()
+		}
+		for node := range int32(3) {
+			kafka.shutDown(node + 1)
+			kafka.revive()
+			awaitProgress()
+		}
+	}
+	awaitKills(kills)
+	t.Logf("%d brokers were killed, and %d shut down in turn", kafka.kills, kafka.bounces)
+}
