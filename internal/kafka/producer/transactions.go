@@ -30,6 +30,7 @@ type Transactions struct {
 	// earlier has the names in the checkpoints that this process found. It is nil until it has left its own.
 	earlier map[string]bool
 	open    bool // something may have been added, and has not been ended
+	marking bool // the last transaction is committed, and its markers may still be on their way
 }
 
 // NewTransactions returns a transactional id that has not touched the network.
@@ -79,7 +80,7 @@ func (t *Transactions) raiseEpoch(ctx context.Context) error {
 }
 
 func (t *Transactions) ended() {
-	t.open = false
+	t.open, t.marking = false, false
 	clear(t.enlisted)
 }
 
@@ -158,6 +159,7 @@ func (t *Transactions) Commit(ctx context.Context, checkpoint int64) error {
 	}
 	if err == nil {
 		t.ended()
+		t.marking = true
 	}
 	return err
 }
@@ -174,10 +176,14 @@ func (t *Transactions) end(ctx context.Context) error {
 	})
 }
 
-// Close aborts the open transaction, so that readers need not wait for its timeout.
+// Close aborts the open transaction, so that readers need not wait for its timeout. Else it waits until
+// they can see the last one: Kafka answers a repeated commit only once the markers are written.
 func (t *Transactions) Close(ctx context.Context) {
-	if t.open {
+	switch {
+	case t.open:
 		_ = t.raiseEpoch(ctx) // the timeout does it otherwise
+	case t.marking:
+		_ = t.end(ctx) // the commit stands whatever this says
 	}
 	t.coordinator.close()
 	t.group.close()
