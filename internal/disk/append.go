@@ -97,11 +97,10 @@ func (l *Log) awaitRoom(ctx context.Context, space int64) (fits bool, err error)
 		if l.queue.memory() < l.limits.queue {
 			with, lack := l.lack(space)
 			if lack == nil {
-				l.short = false
-				l.options.Part.Recovered(withFloor)
+				l.foundRoom()
 				return true, nil
 			}
-			l.short = true
+			l.short, l.refused = true, space
 			l.released = max(l.released, l.delivered)
 			l.wakeWriter()
 			if !l.canDelete() {

@@ -132,8 +132,12 @@ func TestAMissingSegmentIsCounted(t *testing.T) {
 
 	s = store(t)
 	must(t, os.Remove(s.path(0)))
-	if r := newRig(t, osFolder(s.dir), Options{}, 10); !strings.Contains(r.logged.String(), "sequences 11 to 30 were not delivered") {
-		t.Errorf("the log has: %s", &r.logged)
+	for _, delivered := range []uint64{0, 10} {
+		r := newRig(t, osFolder(s.dir), Options{}, delivered)
+		if want := fmt.Sprintf("sequences %d to 30 were not delivered", delivered+1); !strings.Contains(r.logged.String(), want) {
+			t.Errorf("the log lacks %q: %s", want, &r.logged)
+		}
+		must(t, r.Close())
 	}
 }
 
@@ -160,6 +164,28 @@ func TestWritingMovesOnFromASegmentThatWasDeleted(t *testing.T) {
 	r.fill(6, 10)
 	r.CloseWrite()
 	r.wantRest(span(6, 10))
+}
+
+func TestNothingIsConfirmedIntoASegmentThatIsGone(t *testing.T) {
+	t.Parallel()
+	for name, takeAway := range map[string]func(dir string) error{
+		"deleted": os.RemoveAll,
+		"moved":   func(dir string) error { return os.Rename(dir, dir+".old") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir := filepath.Join(t.TempDir(), "buffer")
+			r := newRig(t, osFolder(dir), Options{}, 0)
+			r.fill(1, 5)
+			must(t, takeAway(dir))
+			r.fill(6, 20) // with the sink away, no read notices
+			r.CloseWrite()
+			r.wantRest(span(6, 20))
+			r.awaitRecovery()
+			must(t, os.RemoveAll(dir))
+			must(t, r.Close())
+		})
+	}
 }
 
 func TestAFrameWithGoodChecksumsAndBadEventsIsDamage(t *testing.T) {

@@ -2,6 +2,7 @@ package disk
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"math"
@@ -75,7 +76,25 @@ func (d osFolder) open(name string) (file, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f, nil
+	return osFile{f}, nil
+}
+
+type osFile struct{ *os.File }
+
+// Sync fails with fs.ErrNotExist if the file has lost its name: it takes writes that nobody can read.
+func (f osFile) Sync() error {
+	if err := f.File.Sync(); err != nil {
+		return err
+	}
+	written, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	named, err := os.Stat(f.Name())
+	if err == nil && !os.SameFile(written, named) {
+		return fmt.Errorf("%s was replaced: %w", f.Name(), fs.ErrNotExist)
+	}
+	return err
 }
 
 func (d osFolder) remove(name string) error { return unlessMissing(os.Remove(d.path(name))) }

@@ -91,11 +91,11 @@ type Log struct {
 	confirmed tally         // the end of the last that was confirmed
 	cursor    tally         // the end of what was read or dropped
 	released  uint64
-	short     bool // an appender has found no room since the last deletion
-	suspect   bool // the reader has found damage in the last segment
-	reserved  bool // the reserve file exists
-	closing   bool // no more appends
-	ended     bool // no more confirmations
+	refused   int64 // the space that an appender lacked, until there is that much
+	short     bool  // an appender has found no room since the last deletion
+	reserved  bool  // the reserve file exists
+	closing   bool  // no more appends
+	ended     bool  // no more confirmations
 }
 
 // Open opens or creates the log in a folder, and cuts off a torn tail. delivered is the sequence up to

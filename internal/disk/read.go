@@ -119,9 +119,6 @@ func (d Damage) String() string {
 const damagedSuffix = ".damaged"
 
 func (l *Log) setAside(seg *segment, p *piece, d Damage) {
-	l.mu.Lock()
-	l.suspect = l.suspect || len(l.segments) > 0 && l.segments[len(l.segments)-1].name == seg.name
-	l.mu.Unlock()
 	note := ""
 	if p.size > 0 {
 		name := fmt.Sprintf("%s.%d%s", seg.name, p.offset, damagedSuffix)

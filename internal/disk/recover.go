@@ -95,16 +95,14 @@ func (l *Log) recover() error {
 	if s.torn > 0 {
 		l.options.Part.Log.Info().Int64("bytes", s.torn).Msg("cut off a write that the last run did not finish")
 	}
-	if l.delivered > 0 {
-		l.reportMissing(l.delivered, s.next.seq)
-	}
+	l.reportMissing(l.delivered, s.next.seq)
 	return nil
 }
 
 // reportMissing reports the sequences in a gap before the first frame or after the last, if there is one.
 func (l *Log) reportMissing(after, last uint64) {
 	if last > after && l.options.WhenFull != DropOldest {
-		l.options.Part.Lost("missing", fmt.Errorf("sequences %d to %d were not delivered, and their frames are gone from %s",
+		l.options.Part.Lost("missing", fmt.Errorf("sequences %d to %d were not delivered, as far as the saved positions tell, and their frames are gone from %s",
 			after+1, last, l.options.Dir))
 	}
 }

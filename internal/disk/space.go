@@ -49,6 +49,12 @@ func (l *Log) lack(space int64) (with string, err error) {
 	return "", nil
 }
 
+// foundRoom ends a lack of free space. The caller holds mu.
+func (l *Log) foundRoom() {
+	l.short, l.refused = false, 0
+	l.options.Part.Recovered(withFloor)
+}
+
 func (w WhenFull) effect() string {
 	switch w {
 	case DropOldest:
@@ -125,13 +131,20 @@ func (w *writer) delete(i int) error {
 }
 
 // watchSpace gives up the reserve when something else has filled the disk, which no write of ours may
-// be there to notice, and takes it again afterwards.
+// be there to notice, and takes it again afterwards. Nor may an append be there to notice new room.
 func (w *writer) watchSpace() {
 	switch {
 	case !w.reserved:
 		_ = w.makeReserve() // the next commit tries again, and reports
 	case w.free() < w.limits.reserve/2:
 		w.giveUpReserve()
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.refused > 0 {
+		if _, lack := w.lack(w.refused); lack == nil {
+			w.foundRoom()
+		}
 	}
 }
 

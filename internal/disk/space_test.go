@@ -123,6 +123,18 @@ func TestTheFloorOfFreeSpaceHoldsAppendsBack(t *testing.T) {
 	r.wantRest(span(1, 1000))
 }
 
+// An agent that is not ready may be sent nothing, so recovery cannot wait for an append.
+func TestALackOfFreeSpaceEndsWithoutAnotherAppend(t *testing.T) {
+	t.Parallel()
+	d := newFakeDisk(1)
+	d.capacity, d.others = 1<<20, 600<<10
+	r := newRig(t, d.boot(), Options{MinFree: 512 << 10, WhenFull: DropNewest}, 0)
+	r.fill(1, 5)
+	r.awaitTrouble("min_free")
+	d.set(func() { d.others = 0 })
+	r.awaitRecovery()
+}
+
 // outlastAFullDisk has another program take the last byte. As in the agent, a release must first save
 // something on the same disk.
 func outlastAFullDisk(t *testing.T, f folder, fillUp func()) {

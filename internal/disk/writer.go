@@ -55,10 +55,6 @@ func (w *writer) run() {
 func (w *writer) take() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.suspect { // its file may have been deleted, and would swallow every further frame
-		w.closeActive()
-		w.suspect = false
-	}
 	if len(w.rest.entries) == 0 && len(w.queue.entries) > 0 {
 		clear(w.taken.entries)
 		w.taken, w.queue = w.queue, group{w.taken.data[:0], w.taken.entries[:0]}
@@ -178,7 +174,7 @@ func (w *writer) closeActive() {
 func (w *writer) finish() {
 	w.tidy()
 	if w.active != nil {
-		if err := errors.Join(w.active.Sync(), w.active.Close()); err != nil {
+		if err := errors.Join(unlessMissing(w.active.Sync()), w.active.Close()); err != nil {
 			w.stopErr = fmt.Errorf("close the disk channel in %s: %w", w.options.Dir, err)
 		}
 	}
