@@ -30,6 +30,10 @@ type Letter struct {
 	Fields     json.RawMessage `json:"fields,omitempty"`
 	Parsed     bool            `json:"parsed,omitempty"`
 	Truncated  bool            `json:"truncated,omitempty"`
+
+	// FieldsBase64 is there if Fields would not give the fields back as they were, as with a time or
+	// with bytes that are not UTF-8. It is the binary form of one event that has them.
+	FieldsBase64 []byte `json:"fields_base64,omitempty"`
 }
 
 // Origin is an event.Origin.
@@ -56,10 +60,24 @@ func Of(e event.Event, kind, component string, reason error, now time.Time) *Let
 		fields.Key(name)
 		fields.Add(v)
 	}
-	if text := fields.Close().AppendJSON(nil); len(text) > len("{}") {
+	object := fields.Close()
+	if text := object.AppendJSON(nil); len(text) > len("{}") {
 		l.Fields = text
+		if back, err := valueOf(text); err != nil || back != object {
+			l.FieldsBase64 = encodeFields(e)
+		}
 	}
 	return l
+}
+
+func encodeFields(e event.Event) []byte {
+	var b event.Batch
+	carrier := b.Add(nil, 0, 0)
+	for name, v := range e.Fields() {
+		carrier.SetField(name, v)
+	}
+	data, _ := b.AppendEvents(nil)
+	return data
 }
 
 // Marshal returns the letter's line. Past maxBytes, unless that is 0, it leaves out the key, the fields
@@ -74,6 +92,7 @@ func (l *Letter) Marshal(maxBytes int) ([]byte, error) {
 	keep := maxBytes / 16 // JSON spells a byte in six at most
 	short := *l
 	short.Truncated, short.Fields, short.Key, short.KeyBase64, short.Reason = true, nil, nil, nil, string(head([]byte(l.Reason), keep))
+	short.FieldsBase64 = nil
 	short.Body, short.BodyBase64 = textOrBytes(head(l.BodyBytes(), keep))
 	return short.Marshal(0)
 }

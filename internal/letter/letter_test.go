@@ -3,6 +3,7 @@ package letter
 import (
 	"bytes"
 	"errors"
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -57,6 +58,30 @@ func TestAnEventComesBackFromItsLetterAsItWas(t *testing.T) {
 	}
 	if !bytes.Equal(e.Body(), original.Body()) || e.Key() == nil || len(e.Key()) != 0 {
 		t.Errorf("the body is %q and the key %#v", e.Body(), e.Key())
+	}
+}
+
+func TestFieldsThatJSONCannotSpellComeBackAsTheyWere(t *testing.T) {
+	for name, want := range map[string]event.Value{
+		"latin1": event.String("caf\xe9"), "caf\xe9": event.Int(1), "time": event.Time(time.Unix(7, 5)),
+		"whole": event.Float(2), "infinite": event.Float(math.Inf(1)),
+	} {
+		original := richEvent()
+		original.SetField([]byte(name), want)
+		l, err := Unmarshal(lineOf(t, original, 0))
+		if err != nil {
+			t.Fatal(err)
+		}
+		e := new(event.Batch).Add(nil, 0, 0)
+		if err := l.Restore(e); err != nil {
+			t.Fatal(err)
+		}
+		if e.Get(event.Field(name)) != want || !bytes.Equal(e.AppendJSON(nil), original.AppendJSON(nil)) {
+			t.Errorf("%q is changed in %s", name, e.AppendJSON(nil))
+		}
+	}
+	if line := lineOf(t, richEvent(), 0); bytes.Contains(line, []byte("fields_base64")) {
+		t.Errorf("ordinary fields are there twice: %s", line)
 	}
 }
 

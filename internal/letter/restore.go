@@ -6,21 +6,22 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 
 	"github.com/millrace-io/millrace/event"
 )
 
-// Restore makes e the event that the letter is of. A field that was a time comes back as its text.
+// Restore makes e the event that the letter is of.
 func (l *Letter) Restore(e event.Event) error {
 	if l.Truncated {
 		return fmt.Errorf("it was too large to be kept whole: the record is at offset %d of %s", l.Origin.Start, l.Origin.Stream)
 	}
-	fields, err := valueOf(l.Fields)
+	fields, err := l.fields()
 	if err != nil {
 		return fmt.Errorf("read its fields: %w", err)
 	}
 	e.ClearFields()
-	for name, v := range fields.Members() {
+	for name, v := range fields {
 		e.SetField(name, v)
 	}
 	e.SetBody(l.BodyBytes())
@@ -28,6 +29,21 @@ func (l *Letter) Restore(e event.Event) error {
 	e.SetTime(l.Time)
 	e.SetParsed(l.Parsed)
 	return nil
+}
+
+func (l *Letter) fields() (iter.Seq2[[]byte, event.Value], error) {
+	if len(l.FieldsBase64) == 0 {
+		object, err := valueOf(l.Fields)
+		return object.Members(), err
+	}
+	var b event.Batch
+	if err := b.DecodeEvents(l.FieldsBase64); err != nil {
+		return nil, err
+	}
+	if b.Len() != 1 {
+		return nil, fmt.Errorf("fields_base64 holds %d events, not one", b.Len())
+	}
+	return b.At(0).Fields(), nil
 }
 
 // valueOf converts a JSON object, and keeps its order and its large integers.
