@@ -50,6 +50,9 @@ func scanOnce(conn *kafka.Conn, r read, visit func([]byte) error) (next int64, e
 		return 0, fmt.Errorf("fetch from the broker at %s: %w", conn.Addr(), err)
 	}
 	block := resp.GetBlock(r.topic, r.id)
+	if block == nil && resp.ThrottleTime > 0 {
+		return r.from, nil // a broker answers a client over its quota with nothing; sarama delays the next request
+	}
 	if block == nil {
 		return 0, kafka.TopicError(r.topic, sarama.ErrIncompleteResponse)
 	}
