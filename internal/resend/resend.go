@@ -3,12 +3,10 @@ package resend
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/millrace-io/millrace/agent"
 	"github.com/millrace-io/millrace/component"
@@ -110,13 +108,6 @@ const maxLetter = 256 << 20
 
 // prepareFolder makes the data folder of a resend, whose own dead letters join the agent's.
 func prepareFolder(c, part *config.Agent) error {
-	info, err := os.Stat(c.DataDir)
-	if err != nil {
-		return err
-	}
-	if owner := int(info.Sys().(*syscall.Stat_t).Uid); owner != os.Geteuid() {
-		return daemon.Misconfigured(fmt.Errorf("%s belongs to user %d: run this as that user, so that the agent can use what it writes", c.DataDir, owner))
-	}
 	if err := os.MkdirAll(part.DataDir, 0o750); err != nil {
 		return err
 	}

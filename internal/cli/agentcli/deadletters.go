@@ -95,6 +95,10 @@ you delete them. The daemon may go on running.`,
 			}
 			if len(counts) == 0 {
 				fmt.Fprintln(cmd.ErrOrStderr(), "There are no dead letters.")
+			} else if file.Agent != nil {
+				if err := checkOwner(file.Agent.DeadLetterDir()); err != nil {
+					return err
+				}
 			}
 			options := daemon.Options{Timeout: timeout, Log: cli.NewConsole().Logger(zerolog.WarnLevel)}
 			var problems []error

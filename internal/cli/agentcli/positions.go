@@ -5,17 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
-	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/cli"
 	"github.com/millrace-io/millrace/internal/daemon"
 	"github.com/millrace-io/millrace/internal/positions"
@@ -119,6 +121,11 @@ like its very first. The agent must be stopped.`,
 			if err != nil {
 				return err
 			}
+			if err := checkOwner(filepath.Join(file.Agent.DataDir, "positions")); errors.Is(err, fs.ErrNotExist) {
+				return daemon.Misconfigured(fmt.Errorf("no positions are stored in %s", file.Agent.DataDir))
+			} else if err != nil {
+				return err
+			}
 			store, err := positions.Open(file.Agent.DataDir)
 			if err != nil {
 				return err
@@ -140,6 +147,19 @@ like its very first. The agent must be stopped.`,
 	return cmd
 }
 
+// checkOwner refuses a user other than the one who owns something that the agent has made. The data
+// folder itself does not tell: a volume is often root's, and shared by its group.
+func checkOwner(path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if owner := int(info.Sys().(*syscall.Stat_t).Uid); owner != os.Geteuid() {
+		return daemon.Misconfigured(fmt.Errorf("%s belongs to user %d: run this as that user, so that the agent can use what it writes", path, owner))
+	}
+	return nil
+}
+
 func resetFile(out io.Writer, c *config.Agent, store *positions.Store, source, name string) error {
 	path, err := filepath.Abs(name)
 	if err != nil {
@@ -157,7 +177,7 @@ func resetFile(out io.Writer, c *config.Agent, store *positions.Store, source, n
 		return daemon.Misconfigured(fmt.Errorf("no position is stored for %s; `millrace positions` lists them", path))
 	}
 	for _, r := range rows {
-		store.Set(r.source, store.All()[r.source].Type, []event.Position{{Key: r.Key}})
+		store.ForgetKey(r.source, r.Key)
 		fmt.Fprintf(out, "Source %s has forgotten position %d of %s.\n", r.source, r.Offset, path)
 	}
 	return nil
