@@ -96,8 +96,13 @@ func (in *intake) run(ctx context.Context) error {
 
 func (in *intake) Saved() []event.Position { return in.saved }
 func (in *intake) NewBatch() *event.Batch  { return in.pool.Get() }
-func (in *intake) SetBehind(bytes int64)   { in.part.Behind.Store(bytes) }
-func (in *intake) SetPinned(bytes int64)   { in.part.Pinned.Store(bytes) }
+func (in *intake) Flush() {
+	for _, c := range in.memories {
+		c.Flush()
+	}
+}
+func (in *intake) SetBehind(bytes int64) { in.part.Behind.Store(bytes) }
+func (in *intake) SetPinned(bytes int64) { in.part.Pinned.Store(bytes) }
 
 func (in *intake) Send(ctx context.Context, b *event.Batch, confirmed func()) error {
 	if err := in.turn.Acquire(ctx, 1); err != nil {

@@ -14,9 +14,10 @@ import (
 
 // A Source reads events and hands them to the engine.
 type Source interface {
-	// Run is called once. It reads until ctx is done or, with Env.Once, until it has sent what was
-	// there at the start; then it returns nil or ctx's error. Any other error ends the daemon, so
-	// trouble that may pass goes to Env.Report instead.
+	// Run is called once, soon after the source was opened. It reads until ctx is done or its input has
+	// ended or, with Env.Once, until it has sent what was there at the start; then it frees what it holds,
+	// and returns nil or ctx's error. Any other error ends the daemon, so trouble that may pass goes to
+	// Env.Report instead. Once ctx is done, it has 3 s to send what it could not read again.
 	Run(ctx context.Context, in Intake) error
 }
 
@@ -29,9 +30,14 @@ type Intake interface {
 	NewBatch() *event.Batch
 	// Send takes the batch over, runs the source's processors on it, and blocks while a channel is
 	// full. Once this batch and all that were sent before it are durable, its positions are stored
-	// and confirmed is called, unless it is nil; confirmed must not block. After an error the source
-	// must return.
+	// and confirmed is called, unless it is nil; confirmed must not block.
+	//
+	// ctx bounds only the wait behind the source's other Sends. After ctx's error the batch is discarded
+	// and the source may go on; one that could not read its events again passes context.WithoutCancel.
+	// After any other error the daemon is ending, and the source must return.
 	Send(ctx context.Context, b *event.Batch, confirmed func()) error
+	// Flush says that the source is waiting for confirmations, so no sink should wait for a fuller batch.
+	Flush()
 	// SetBehind reports how many bytes the source knows of that it has not read yet.
 	SetBehind(bytes int64)
 	// SetPinned reports how many bytes of deleted files the source keeps on disk by holding them open.

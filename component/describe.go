@@ -39,6 +39,28 @@ type Describer interface {
 	Describe() Description
 }
 
+// SourceDescription says what becomes of a source's events if the agent dies before they are durable.
+// With none of it set, they are lost.
+type SourceDescription struct {
+	// Resumes says that the source reads on from its stored positions, so it can deliver exactly once.
+	Resumes bool
+	// Acknowledges says that the other side learns what is durable, and can send the rest again.
+	Acknowledges bool
+	// Claims names what no other source can use at the same time, such as "tcp 127.0.0.1:5140".
+	Claims []string
+}
+
+// SourceDescriber may be implemented by the settings of a source.
+type SourceDescriber interface {
+	DescribeSource() SourceDescription
+}
+
+// Masker may be implemented by the settings of a processor. If Masks reports true, an event that fails
+// is set aside by default, never passed on with what should have been hidden.
+type Masker interface {
+	Masks() bool
+}
+
 // Progress is one position of a source, as `millrace positions` shows it.
 type Progress struct {
 	Key string

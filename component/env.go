@@ -34,7 +34,12 @@ type Reporter interface {
 	Trouble(with string, err error)
 	// Recovered ends the trouble with something, if there is any.
 	Recovered(with string)
+	// Warn logs something that is over when it is reported, such as a refused connection, and sums up
+	// the repeats. kind is one of a few fixed words.
+	Warn(kind string, err error)
 	// Lost counts and logs data that is gone although no rule dropped it. cause is one of a few
 	// fixed words, such as "truncated", and err tells the rest.
 	Lost(cause string, err error)
+	// LostEvents is Lost for a known number of events.
+	LostEvents(cause string, events int64, err error)
 }

@@ -30,11 +30,12 @@ const (
 
 // Monitor watches one daemon.
 type Monitor struct {
-	log      zerolog.Logger
-	registry *prometheus.Registry
-	losses   *prometheus.CounterVec
-	steps    atomic.Int64
-	running  atomic.Bool
+	log        zerolog.Logger
+	registry   *prometheus.Registry
+	losses     *prometheus.CounterVec
+	lostEvents *prometheus.CounterVec
+	steps      atomic.Int64
+	running    atomic.Bool
 
 	mu    sync.Mutex
 	parts []*Part
@@ -46,7 +47,10 @@ func New(log zerolog.Logger) *Monitor {
 	m.losses = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "millrace_losses_total", Help: "Times that data was gone although no rule dropped it.",
 	}, []string{"kind", "component", "cause"})
-	m.registry.MustRegister(m.losses)
+	m.lostEvents = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "millrace_events_lost_total", Help: "Events in those losses whose number is known.",
+	}, []string{"kind", "component", "cause"})
+	m.registry.MustRegister(m.losses, m.lostEvents)
 	return m
 }
 

@@ -78,8 +78,7 @@ func (p *Part) ForgetTroubles(except string) {
 	}
 }
 
-// Warn logs something that is over when it is reported, and sums up the repeats. kind is one of a few
-// fixed words.
+// Warn implements component.Reporter.
 func (p *Part) Warn(kind string, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -90,6 +89,12 @@ func (p *Part) Warn(kind string, err error) {
 func (p *Part) Lost(cause string, err error) {
 	p.monitor.losses.WithLabelValues(string(p.Kind), p.Name, cause).Inc()
 	p.Warn(cause, err)
+}
+
+// LostEvents implements component.Reporter.
+func (p *Part) LostEvents(cause string, events int64, err error) {
+	p.monitor.lostEvents.WithLabelValues(string(p.Kind), p.Name, cause).Add(float64(events))
+	p.Lost(cause, err)
 }
 
 // Started notes that a sink has been opened, or a group joined.

@@ -63,6 +63,12 @@ func (in *intake) Saved() (saved []event.Position) {
 
 func (*intake) NewBatch() *event.Batch   { return new(event.Batch) }
 func (in *intake) SetBehind(bytes int64) { in.update(func() { in.behind = bytes }) }
+func (in *intake) Flush()                {}
+
+func (in *intake) Warn(kind string, err error) { in.Trouble(kind, err) }
+
+func (in *intake) LostEvents(cause string, _ int64, err error) { in.Lost(cause, err) }
+
 func (in *intake) SetPinned(bytes int64) { in.update(func() { in.pinned = bytes }) }
 
 func (in *intake) Trouble(_ string, err error) {

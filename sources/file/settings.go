@@ -41,6 +41,11 @@ func Definition() component.Definition {
 	return component.DefineSource("file", "Reads log files as they grow, through rotations and restarts.", open)
 }
 
+// DescribeSource implements component.SourceDescriber.
+func (s *Settings) DescribeSource() component.SourceDescription {
+	return component.SourceDescription{Resumes: true}
+}
+
 // Validate checks the patterns, and that no file is put away unread.
 func (s *Settings) Validate() error {
 	var problems []error
