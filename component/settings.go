@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"net"
+	"strconv"
+	"strings"
 	"time"
 	_ "time/tzdata" // a static binary must know the zones on a host that has no zone files
 
@@ -48,6 +51,31 @@ func (s *Size) UnmarshalText(text []byte) error {
 }
 
 func (s Size) String() string { return humanize.IBytes(uint64(s)) }
+
+// Listen is a host:port to listen on. Written without a host, it is on 127.0.0.1.
+type Listen string
+
+// UnmarshalText reads and completes the address.
+func (l *Listen) UnmarshalText(text []byte) error {
+	addr := string(text)
+	if !strings.Contains(addr, ":") {
+		addr = ":" + addr
+	}
+	host, port, err := net.SplitHostPort(addr)
+	if _, bad := strconv.ParseUint(port, 10, 16); err != nil || bad != nil || strings.ContainsAny(host, " /") {
+		return fmt.Errorf("%q is not an address to listen on: write it like 127.0.0.1:9310", text)
+	}
+	if host == "" {
+		host = "127.0.0.1"
+	}
+	*l = Listen(net.JoinHostPort(host, port))
+	return nil
+}
+
+// Secret is a string that does not show when it is printed.
+type Secret string
+
+func (Secret) String() string { return "(secret)" }
 
 // Zone is a time zone: UTC, Local, a name like Asia/Shanghai, or an offset like +08:00. The zero Zone is UTC.
 type Zone struct{ location *time.Location }

@@ -31,7 +31,7 @@ type dialer struct {
 func (c *Client) newDialer(ctx context.Context) (d *dialer, err error) {
 	d = &dialer{ctx: ctx}
 	if t := c.security.settings.TLS; t != nil {
-		d.tls, err = t.config()
+		d.tls, err = t.Config()
 	}
 	return d, err
 }

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/internal/certs"
 )
 
 const (
@@ -88,7 +89,7 @@ func (p tokenProvider) Token() (*sarama.AccessToken, error) {
 	var token string
 	var err error
 	if file := p.settings.SASL.TokenFile; file != "" {
-		token, err = readSecret("token_file", file)
+		token, err = certs.ReadSecret("token_file", file)
 	} else {
 		token, err = p.tokens.get(time.Now(), p.fetch)
 	}
@@ -106,7 +107,7 @@ func (p tokenProvider) fetch() (*oauth2.Token, error) {
 		roots = x509.NewCertPool()
 	}
 	if t := p.settings.TLS; t != nil {
-		if err := t.addAuthorities(roots); err != nil {
+		if err := t.AddAuthorities(roots); err != nil {
 			return nil, err
 		}
 	}

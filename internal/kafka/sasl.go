@@ -7,22 +7,23 @@ import (
 	"strings"
 
 	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/internal/certs"
 )
 
 // SASL says how to log in.
 type SASL struct {
 	Mechanism Mechanism `yaml:"mechanism" required:"true" help:"plain, scram-sha-256, scram-sha-512, oauthbearer or gssapi (Kerberos), in either case."`
 
-	Username     string `yaml:"username" help:"For plain and scram: the user."`
-	Password     Secret `yaml:"password" help:"For plain and scram: the password, best written as '${NAME}'."`
-	PasswordFile string `yaml:"password_file" path:"file" help:"In place of password: a file that holds it."`
+	Username     string           `yaml:"username" help:"For plain and scram: the user."`
+	Password     component.Secret `yaml:"password" help:"For plain and scram: the password, best written as '${NAME}'."`
+	PasswordFile string           `yaml:"password_file" path:"file" help:"In place of password: a file that holds it."`
 
-	TokenFile        string   `yaml:"token_file" path:"file" help:"For oauthbearer: a file with a token, which something else keeps fresh."`
-	TokenURL         string   `yaml:"token_url" help:"In place of token_file: the endpoint that gives tokens for client credentials."`
-	ClientID         string   `yaml:"client_id" help:"With token_url: the client."`
-	ClientSecret     Secret   `yaml:"client_secret" help:"With token_url: the client's secret, best written as '${NAME}'."`
-	ClientSecretFile string   `yaml:"client_secret_file" path:"file" help:"In place of client_secret: a file that holds it."`
-	Scopes           []string `yaml:"scopes" help:"With token_url: the scopes to ask for."`
+	TokenFile        string           `yaml:"token_file" path:"file" help:"For oauthbearer: a file with a token, which something else keeps fresh."`
+	TokenURL         string           `yaml:"token_url" help:"In place of token_file: the endpoint that gives tokens for client credentials."`
+	ClientID         string           `yaml:"client_id" help:"With token_url: the client."`
+	ClientSecret     component.Secret `yaml:"client_secret" help:"With token_url: the client's secret, best written as '${NAME}'."`
+	ClientSecretFile string           `yaml:"client_secret_file" path:"file" help:"In place of client_secret: a file that holds it."`
+	Scopes           []string         `yaml:"scopes" help:"With token_url: the scopes to ask for."`
 
 	KeytabFile  string `yaml:"keytab_file" path:"file" help:"For gssapi: a keytab."`
 	Principal   string `yaml:"principal" help:"With keytab_file: who to log in as, like logs@EXAMPLE.COM."`
@@ -51,11 +52,6 @@ func (m *Mechanism) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Secret is a string that does not show when it is printed.
-type Secret string
-
-func (Secret) String() string { return "(secret)" }
-
 // Validate checks that the settings go with the mechanism, and reads the files.
 func (s *SASL) Validate() error {
 	var err error
@@ -64,7 +60,7 @@ func (s *SASL) Validate() error {
 	switch {
 	case s.Mechanism == oauthBearer && s.TokenFile != "":
 		way, takes = "token_file", "token_file"
-		_, err = readSecret("token_file", s.TokenFile)
+		_, err = certs.ReadSecret("token_file", s.TokenFile)
 	case s.Mechanism == oauthBearer:
 		takes = "token_url client_id client_secret client_secret_file scopes"
 		_, err = s.clientCredentials()
@@ -102,12 +98,12 @@ func (s *SASL) password() (string, error) {
 }
 
 // secret returns a secret that may be given as name or as name_file.
-func (s *SASL) secret(name string, value Secret, file string) (string, error) {
+func (s *SASL) secret(name string, value component.Secret, file string) (string, error) {
 	switch {
 	case value != "" && file != "":
 		return "", component.Invalid(name+"_file", "does not go with %s: keep one of them", name)
 	case file != "":
-		return readSecret(name+"_file", file)
+		return certs.ReadSecret(name+"_file", file)
 	case value == "":
 		return "", s.needs(name + " or " + name + "_file")
 	}
@@ -116,19 +112,4 @@ func (s *SASL) secret(name string, value Secret, file string) (string, error) {
 
 func (s *SASL) needs(what string) error {
 	return component.Invalid("mechanism", "%s needs %s", s.Mechanism, what)
-}
-
-// readSecret keeps spaces, which a password may end with.
-func readSecret(setting, path string) (string, error) {
-	text, err := readFile(setting, path)
-	text = strings.TrimRight(text, "\r\n")
-	switch {
-	case err != nil:
-		return "", err
-	case text == "":
-		return "", component.Invalid(setting, "%s is empty", path)
-	case strings.ContainsAny(text, "\r\n\x00"):
-		return "", component.Invalid(setting, "%s must hold one line of UTF-8, with the secret alone", path)
-	}
-	return text, nil
 }

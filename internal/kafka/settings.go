@@ -6,13 +6,15 @@ import (
 	"net"
 	"strconv"
 	"strings"
+
+	"github.com/millrace-io/millrace/internal/certs"
 )
 
 // Settings say how to reach a cluster.
 type Settings struct {
-	Brokers []Address `yaml:"brokers" required:"true" help:"The brokers to ask first, as host:port. The port is 9092 if it is left out, and one value may list several with commas."`
-	TLS     *TLS      `yaml:"tls" help:"Connect with TLS. Write tls: {} to trust the system's authorities."`
-	SASL    *SASL     `yaml:"sasl" help:"Log in with SASL."`
+	Brokers []Address     `yaml:"brokers" required:"true" help:"The brokers to ask first, as host:port. The port is 9092 if it is left out, and one value may list several with commas."`
+	TLS     *certs.Client `yaml:"tls" help:"Connect with TLS. Write tls: {} to trust the system's authorities."`
+	SASL    *SASL         `yaml:"sasl" help:"Log in with SASL."`
 }
 
 // Address is one broker's host:port, or several with commas between them.

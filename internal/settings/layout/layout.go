@@ -3,10 +3,6 @@
 package layout
 
 import (
-	"fmt"
-	"net"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/millrace-io/millrace/component"
@@ -18,27 +14,7 @@ type Named = component.Mapping[settings.Name, *settings.Node]
 
 // Admin is the port for health checks and metrics.
 type Admin struct {
-	Listen Listen `yaml:"listen" required:"true" help:"The host:port to listen on. Without a host it is 127.0.0.1; 0.0.0.0 opens it to other machines."`
-}
-
-// Listen is a host:port with a host.
-type Listen string
-
-// UnmarshalText reads and completes the address.
-func (l *Listen) UnmarshalText(text []byte) error {
-	addr := string(text)
-	if !strings.Contains(addr, ":") {
-		addr = ":" + addr
-	}
-	host, port, err := net.SplitHostPort(addr)
-	if _, bad := strconv.ParseUint(port, 10, 16); err != nil || bad != nil || strings.ContainsAny(host, " /") {
-		return fmt.Errorf("%q is not an address to listen on: write it like 127.0.0.1:9310", text)
-	}
-	if host == "" {
-		host = "127.0.0.1"
-	}
-	*l = Listen(net.JoinHostPort(host, port))
-	return nil
+	Listen component.Listen `yaml:"listen" required:"true" help:"The host:port to listen on. Without a host it is 127.0.0.1; 0.0.0.0 opens it to other machines."`
 }
 
 // Sink is what every sink has, in either kind of file.
