@@ -80,7 +80,12 @@ func (d Definition) NewSettings() any { return d.settings() }
 type Configured struct {
 	Definition Definition
 	Settings   any
+	// Digest, unless empty, is the same for two components whose type and settings are written alike.
+	Digest string
 }
+
+// Same reports whether two components are known to be configured alike.
+func (c Configured) Same(other Configured) bool { return c.Digest != "" && c.Digest == other.Digest }
 
 // Open makes an instance of a component. C is Source, Processor or Sink.
 func Open[C any](ctx context.Context, c Configured, env Env) (C, error) {

@@ -2,8 +2,11 @@ package config
 
 import (
 	"path/filepath"
+	"slices"
+	"time"
 
 	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/event"
 )
 
 // Agent is a valid agent configuration, with its defaults filled in and its wiring spelled out.
@@ -20,6 +23,14 @@ type Agent struct {
 // DeadLetterDir returns the folder that takes the agent's dead letters.
 func (a *Agent) DeadLetterDir() string { return filepath.Join(a.DataDir, "dead-letters") }
 
+// ChannelDir returns the folder of a disk channel, or with no name the one that holds them all.
+func (a *Agent) ChannelDir(name string) string { return filepath.Join(a.DataDir, "channels", name) }
+
+// SinksOn returns the sinks that drain a channel.
+func (a *Agent) SinksOn(channel string) []Sink {
+	return slices.DeleteFunc(slices.Clone(a.Sinks), func(s Sink) bool { return s.Channel != channel })
+}
+
 // Source is a source of an agent, with its processors.
 type Source struct {
 	Name string
@@ -30,11 +41,13 @@ type Source struct {
 	Fields component.Mapping[string, any]
 	// Processors are named after the source, their place and their type: app.1.filter.
 	Processors []Processor
-	// Channels names each channel that it feeds, those that sinks got for themselves too.
+	// Channels names each channel that gets all its events, those that sinks got for themselves too.
 	Channels []string
+	// Route, unless nil, chooses further channels for each event.
+	Route *Route
 }
 
-// Channel is a buffer between sources and one sink.
+// Channel is a buffer between sources and a sink, or a group of sinks.
 type Channel struct {
 	Name    string
 	Type    string
@@ -44,7 +57,27 @@ type Channel struct {
 	// These are for a disk channel.
 	MinFree  component.Size
 	WhenFull string
+	// Optional says that it drops events rather than hold a source back.
+	Optional bool
+	// Group is nil for a channel with one sink.
+	Group *Group
 }
+
+// Group says how several sinks share a channel.
+type Group struct {
+	Mode string
+	// Field is for Hash.
+	Field *event.Path
+	// Timeout is how long a sink may confirm nothing before its events go to the others.
+	Timeout time.Duration
+}
+
+// The modes of a group.
+const (
+	Failover   = "failover"
+	RoundRobin = "round-robin"
+	Hash       = "hash"
+)
 
 // Disk is the type of a disk channel.
 const Disk = "disk"

@@ -23,11 +23,27 @@ func (s *Sink) Describe() component.Description {
 	return component.Description{Guarantee: "at least once"}
 }
 
+// Describe returns what the source says of itself.
+func (s *Source) Describe() component.SourceDescription {
+	if describer, ok := s.Settings.(component.SourceDescriber); ok {
+		return describer.DescribeSource()
+	}
+	return component.SourceDescription{}
+}
+
+// Volatile reports whether the source's events are gone if the agent dies before they are durable.
+func (s *Source) Volatile() bool {
+	d := s.Describe()
+	return !d.Resumes && !d.Acknowledges
+}
+
 func channelOf(name string, c *layout.Channel) Channel {
-	channel := Channel{Name: name, Type: c.Type, MaxSize: c.MaxSize}
+	channel := Channel{Name: name, Type: c.Type, MaxSize: c.MaxSize, Optional: c.Optional, Group: (*Group)(c.Group)}
 	if c.Type == Disk {
 		channel.MaxSize, channel.MinFree = cmp.Or(c.MaxSize, layout.DefaultDiskSize), layout.DefaultMinFree
-		channel.WhenFull = cmp.Or(c.WhenFull, "block")
+		if channel.WhenFull = cmp.Or(c.WhenFull, "block"); c.Optional {
+			channel.WhenFull = cmp.Or(c.WhenFull, "drop-newest")
+		}
 		if c.MinFree != nil {
 			channel.MinFree = *c.MinFree
 		}
@@ -40,9 +56,11 @@ func (a *agentLoader) finishChannels() {
 	for i := range a.Channels {
 		c := &a.Channels[i]
 		c.Memory = defaultMemory
-		if sink := a.sinkOn(c.Name); sink != nil && sink.Describe().ExactlyOnce {
-			c.Memory = transactionMemory
-			a.checkExactlyOnce(sink)
+		for _, sink := range a.SinksOn(c.Name) {
+			if sink.Describe().ExactlyOnce {
+				c.Memory = transactionMemory
+				a.checkExactlyOnce(&sink, c)
+			}
 		}
 		if c.Type != Disk {
 			c.MaxSize = cmp.Or(c.MaxSize, c.Memory)
@@ -51,15 +69,53 @@ func (a *agentLoader) finishChannels() {
 	}
 }
 
-func (a *agentLoader) checkExactlyOnce(sink *Sink) {
+func (a *agentLoader) checkExactlyOnce(sink *Sink, c *Channel) {
 	s := a.owners[sink.Name]
+	if c.Group != nil {
+		a.Report(s, s.Place, "exactly-once cannot go with a group, as no transaction spans its sinks")
+	}
+	if c.Optional {
+		a.Report(s, s.Place, "exactly-once cannot go with an optional channel, which may drop events")
+	}
 	if sink.Batch != (Batch{}) {
 		a.Report(s, s.Place, "batch cannot go with exactly-once, as a transaction ends only where a position does: use linger and max_batch_size")
 	}
 	for _, source := range a.Sources {
-		if len(source.Channels) > 1 && slices.Contains(source.Channels, sink.Channel) {
-			s := a.owners[source.Name]
+		switch s, reached := a.owners[source.Name], source.Reaches(); {
+		case !slices.Contains(reached, sink.Channel):
+		case len(reached) > 1:
 			a.Report(s, s.Place, "feeds the exactly-once sink %q, so it can feed nothing else: read the same files with a second source", sink.Name)
+		case source.Route != nil:
+			a.Report(s, s.Place, "feeds the exactly-once sink %q, so it can have no route: use a filter", sink.Name)
+		}
+	}
+}
+
+// checkSources refuses two sources that need the same thing.
+func (a *agentLoader) checkSources() {
+	if len(a.Problems) > 0 {
+		return // settings that are not valid cannot describe themselves
+	}
+	claimed := map[string]string{}
+	for _, source := range a.Sources {
+		s := a.owners[source.Name]
+		for _, claim := range source.Describe().Claims {
+			if other, taken := claimed[claim]; taken {
+				a.Report(s, s.Place, "%s already uses %s", other, claim)
+			}
+			claimed[claim] = s.Owner
+		}
+	}
+}
+
+// warnOfLoss warns of each source whose events would be gone after a crash.
+func (a *agentLoader) warnOfLoss() {
+	for _, source := range a.Sources {
+		inMemory := func(c Channel) bool {
+			return c.Type != Disk && !c.Optional && slices.Contains(source.Reaches(), c.Name)
+		}
+		if i := slices.IndexFunc(a.Channels, inMemory); i >= 0 && source.Volatile() {
+			a.warn(a.owners[source.Name], "cannot read its events again, so a crash loses those in the memory channel %s: use a disk channel", a.Channels[i].Name)
 		}
 	}
 }

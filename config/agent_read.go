@@ -44,16 +44,18 @@ func (l *loader) agent(top settings.Scope) *Agent {
 	if !l.miswired {
 		a.finishWiring()
 		a.finishChannels()
+		a.checkSources()
 	}
 	if len(l.Problems) == 0 {
 		l.warnOfLostEdits(a.stages())
+		a.warnOfLoss()
 	}
 	return &a.Agent
 }
 
 func (a *agentLoader) addChannel(name string, n *settings.Node, s settings.Scope) {
 	var c layout.Channel
-	a.Decode(n, s, &c)
+	a.miswired = a.Decode(n, s, &c)["group"] || a.miswired
 	a.Channels = append(a.Channels, channelOf(name, &c))
 }
 
@@ -61,9 +63,10 @@ func (a *agentLoader) addSource(name settings.Name, n *settings.Node) {
 	s := a.declare("source", name)
 	var common layout.Source
 	c, faults := a.component(component.KindSource, n, s, &common)
-	a.miswired = a.miswired || faults["channels"]
+	a.miswired = a.miswired || faults["channels"] || faults["route"]
 	source := Source{Name: name.Text, Configured: c, Fields: common.Fields}
 	source.Channels = a.resolve(s, "channels", common.Channels, a.channels)
+	source.Route = a.route(s, common.Route)
 	for _, f := range common.Fields {
 		switch f.Value.(type) {
 		case []any, component.Mapping[string, any]:
@@ -99,6 +102,13 @@ func (a *agentLoader) processor(source string, number int, n *settings.Node) Pro
 	c, _ := a.component(component.KindProcessor, n, s, &common)
 	name := fmt.Sprintf("%s.%d.%s", source, number, common.Type)
 	a.owners[name] = s
+	if masker, ok := c.Settings.(component.Masker); ok && common.OnError == string(Pass) && masker.Masks() {
+		if _, written := n.Lookup("on_error"); written {
+			a.warn(s, "on_error: pass lets an event that fails go on unmasked")
+		} else {
+			common.OnError = string(DeadLetter)
+		}
+	}
 	return Processor{Name: name, Configured: c, OnError: OnError(common.OnError)}
 }
 
@@ -122,6 +132,11 @@ func (a *agentLoader) addSink(name settings.Name, n *settings.Node) {
 		a.miswired = true
 	default:
 		sink.Channel = a.ownChannel(name.Text, a.sources.names)
+	}
+	if common.Priority != nil && !a.miswired {
+		if sink.Priority = *common.Priority; a.groupOf(sink.Channel).Mode != Failover {
+			a.Report(s, n.Locate("priority", s.Place), "priority: it is only for a sink whose channel has group: {mode: failover}")
+		}
 	}
 	a.Sinks = append(a.Sinks, sink)
 }

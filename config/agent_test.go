@@ -156,7 +156,7 @@ sinks:
   x: {type: s3, bucket: b}
   y: {typ: stdout}
   z: stdout`, `
-1:21: source "a": "stdout" is a sink, not a source (expected one of: file)
+1:21: source "a": "stdout" is a sink, not a source (expected one of: file, socket)
 3:13: sink "x": unknown type "s3" (expected one of: kafka, stdout)
 4:3: sink "y": missing setting "type"
 5:6: sink "z": expected a mapping of settings, not "stdout"`},

@@ -11,8 +11,8 @@ func (a *agentLoader) drain(s settings.Scope, channel settings.Name) string {
 	if len(a.resolve(s, "channel", []settings.Name{channel}, a.channels)) == 0 {
 		return ""
 	}
-	if other := a.sinkOn(channel.Text); other != nil {
-		a.Report(s, channel.Place, "channel: sink %q already drains %q: give each sink its own channel, or use from", other.Name, channel.Text)
+	if others := a.SinksOn(channel.Text); len(others) > 0 && a.groupOf(channel.Text).Mode == "" && !a.miswired {
+		a.Report(s, channel.Place, "channel: sink %q already drains %q: give each sink its own channel, or this one a group", others[0].Name, channel.Text)
 		a.miswired = true
 	}
 	return channel.Text
@@ -33,11 +33,14 @@ func (a *agentLoader) ownChannel(sink string, sources []string) string {
 	return name
 }
 
-func (a *agentLoader) sinkOn(channel string) *Sink {
-	if i := slices.IndexFunc(a.Sinks, func(s Sink) bool { return s.Channel == channel }); i >= 0 {
-		return &a.Sinks[i]
+// groupOf returns the zero Group for a channel that has none.
+func (a *agentLoader) groupOf(channel string) Group {
+	for _, c := range a.Channels {
+		if c.Name == channel && c.Group != nil {
+			return *c.Group
+		}
 	}
-	return nil
+	return Group{}
 }
 
 // finishWiring connects the sources that have only one way to go, and reports the loose ends.
@@ -45,20 +48,20 @@ func (a *agentLoader) finishWiring() {
 	fed := map[string]bool{}
 	for i := range a.Sources {
 		source := &a.Sources[i]
-		if len(source.Channels) == 0 && len(a.channels.names) == 1 {
+		if len(source.Channels) == 0 && source.Route == nil && len(a.channels.names) == 1 {
 			source.Channels = []string{a.channels.names[0]}
 		}
-		if len(source.Channels) == 0 {
+		if len(source.Reaches()) == 0 {
 			s := a.owners[source.Name]
 			a.Report(s, s.Place, "reaches no sink: give it channels, or name it in a sink's from")
 		}
-		for _, channel := range source.Channels {
+		for _, channel := range source.Reaches() {
 			fed[channel] = true
 		}
 	}
 	for _, entry := range a.top.Channels {
 		s, name := scopeOf("channel", entry.Key), entry.Key.Text
-		switch drained := a.sinkOn(name) != nil; {
+		switch drained := len(a.SinksOn(name)) > 0; {
 		case !drained && !fed[name]:
 			a.Report(s, s.Place, "has no source and no sink: name it in a source's channels and a sink's channel, or remove it")
 		case !drained:
@@ -72,10 +75,13 @@ func (a *agentLoader) finishWiring() {
 // stages returns the agent's flow of events, each stage after those that feed it.
 func (a *agentLoader) stages() []*stage {
 	var stages, sinks []*stage
-	byChannel := map[string]*stage{}
+	byChannel := map[string][]*stage{}
 	for _, sink := range a.Sinks {
-		byChannel[sink.Channel] = sinkStage(a.owners[sink.Name], sink)
-		sinks = append(sinks, byChannel[sink.Channel])
+		last := sinkStage(a.owners[sink.Name], sink)
+		if field := a.groupOf(sink.Channel).Field; field != nil {
+			byChannel[sink.Channel] = append(byChannel[sink.Channel], reader(field.Root()))
+		}
+		byChannel[sink.Channel], sinks = append(byChannel[sink.Channel], last), append(sinks, last)
 	}
 	for i, source := range a.Sources {
 		last := &stage{scope: a.owners[source.Name]}
@@ -89,8 +95,11 @@ func (a *agentLoader) stages() []*stage {
 			last.next, last = []*stage{next}, next
 			stages = append(stages, next)
 		}
-		for _, channel := range source.Channels {
-			last.next = append(last.next, byChannel[channel])
+		if source.Route != nil {
+			last.next = append(last.next, reader(source.Route.reads()...))
+		}
+		for _, channel := range source.Reaches() {
+			last.next = append(last.next, byChannel[channel]...)
 		}
 	}
 	return append(stages, sinks...)

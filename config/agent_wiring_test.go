@@ -58,7 +58,7 @@ sinks: {x: {type: stdout, channel: d}}`, `
 sources: {a: {type: file}}
 channels: {c: }
 sinks: {x: {type: stdout, channel: c}, y: {type: stdout, channel: c}}`, `
-3:67: sink "y": channel: sink "x" already drains "c": give each sink its own channel, or use from`},
+3:67: sink "y": channel: sink "x" already drains "c": give each sink its own channel, or this one a group`},
 		{"a name is listed twice", `
 sources: {a: {type: file}}
 sinks: {x: {type: stdout, from: [a, a]}}`, `

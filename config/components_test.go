@@ -15,6 +15,22 @@ type fileSettings struct {
 	Start string   `yaml:"start" enum:"earliest,latest" default:"earliest"`
 }
 
+func (*fileSettings) DescribeSource() component.SourceDescription {
+	return component.SourceDescription{Resumes: true}
+}
+
+type socketSettings struct {
+	Listen component.Listen `yaml:"listen" default:"5140"`
+}
+
+func (s *socketSettings) DescribeSource() component.SourceDescription {
+	return component.SourceDescription{Claims: []string{string(s.Listen)}}
+}
+
+type maskSettings struct{}
+
+func (*maskSettings) Masks() bool { return true }
+
 // editSettings stand for any processor: the file says what it does to fields.
 type editSettings struct {
 	Reads   []string `yaml:"reads"`
@@ -49,6 +65,8 @@ func (s *kafkaSettings) Describe() component.Description {
 func components() []component.Definition {
 	return []component.Definition{
 		component.DefineSource[fileSettings]("file", "", nil),
+		component.DefineSource[socketSettings]("socket", "", nil),
+		component.DefineProcessor[maskSettings]("mask", "", nil),
 		component.DefineProcessor[editSettings]("edit", "", nil),
 		component.DefineProcessor[struct{}]("opaque", "", nil),
 		component.DefineSink[stdoutSettings]("stdout", "", nil),

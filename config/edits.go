@@ -35,6 +35,9 @@ func sinkStage(s settings.Scope, sink Sink) *stage {
 	return &stage{scope: s, FieldUse: fieldUse(sink.Configured), isSink: true}
 }
 
+// reader returns a stage that looks at fields to choose an event's way.
+func reader(fields ...string) *stage { return &stage{FieldUse: component.FieldUse{Reads: fields}} }
+
 func (s *stage) readsAll() bool { return slices.Contains(s.Reads, component.AnyField) }
 
 // reads reports whether the stage reads a field. Fields whose names are not known beforehand are taken

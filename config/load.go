@@ -22,16 +22,24 @@ type File struct {
 	Warnings []Problem
 }
 
-// Load reads a file, whose components are chosen from those given. Any error is of type Problems.
+// Load reads a file, or a folder of files, whose components are chosen from those given. Any error is of
+// type Problems.
 func Load(path string, components []component.Definition) (*File, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return loadFolder(path, components)
+	}
 	text, err := readFile(path)
 	if err != nil {
-		if named, ok := errors.AsType[*fs.PathError](err); ok {
-			err = named.Err
-		}
-		return nil, Problems{{File: path, Message: "cannot read the file: " + err.Error()}}
+		return nil, unreadable(path, err)
 	}
 	return Parse(path, text, components)
+}
+
+func unreadable(path string, err error) Problems {
+	if named, ok := errors.AsType[*fs.PathError](err); ok {
+		err = named.Err
+	}
+	return Problems{{File: path, Message: "cannot read the file: " + err.Error()}}
 }
 
 // readFile reads just enough to tell that a file is too large, since it may be endless.
@@ -46,13 +54,17 @@ func readFile(path string) ([]byte, error) {
 
 // Parse is Load for text that is at hand. path names it in messages, and relative paths start at its folder.
 func Parse(path string, text []byte, components []component.Definition) (*File, error) {
-	dir, err := filepath.Abs(filepath.Dir(path))
-	if err != nil {
-		return nil, Problems{{File: path, Message: "cannot find the file's folder: " + err.Error()}}
-	}
 	root, problems := settings.Read(text, os.LookupEnv)
 	if root == nil {
 		return nil, arrange(path, problems)
+	}
+	return decode(path, filepath.Dir(path), root, problems, components)
+}
+
+func decode(path, dir string, root *settings.Node, problems []settings.Problem, components []component.Definition) (*File, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, Problems{{File: path, Message: "cannot find the file's folder: " + err.Error()}}
 	}
 	l := &loader{
 		Decoder:    settings.Decoder{Dir: dir, Root: root.Without("x-"), Problems: problems},
@@ -84,8 +96,8 @@ func (l *loader) file() *File {
 		if agent.Text != "sources" {
 			at = agent.Place
 		}
-		l.Report(top, at, "%q (line %d) belongs in an agent's file, and %q (line %d) in a topology's: a file is one or the other",
-			agent.Text, agent.Line, topology.Text, topology.Line)
+		l.Report(top, at, "%q (%s) belongs in an agent's file, and %q (%s) in a topology's: a file is one or the other",
+			agent.Text, agent.Where(), topology.Text, topology.Where())
 	case agent != nil || topology == nil && misspells(keys, agentKeys):
 		return &File{Agent: l.agent(top)}
 	case topology != nil || misspells(keys, topologyKeys):

@@ -33,7 +33,7 @@ func TestLoadNamesAFileThatItCannotTake(t *testing.T) {
 	}
 	for path, want := range map[string]string{
 		"none.yaml": "none.yaml: cannot read the file: no such file or directory",
-		".":         ".: cannot read the file: is a directory",
+		".":         ".: the files are larger than 1 MiB together, the limit for a configuration",
 		"big.yaml":  "big.yaml: the file is larger than 1 MiB, the limit for a configuration",
 	} {
 		_, err := config.Load(path, components())

@@ -41,7 +41,7 @@ func (l *loader) declare(role string, name settings.Name) settings.Scope {
 	s := scopeOf(role, name)
 	l.checkName(s, name)
 	if other, taken := l.owners[name.Text]; taken {
-		l.Report(s, name.Place, "%s (line %d) has the same name: each needs its own", other.Owner, other.Line)
+		l.Report(s, name.Place, "%s (%s) has the same name: each needs its own", other.Owner, other.Where())
 		l.miswired = true
 	} else {
 		l.owners[name.Text] = s
@@ -59,6 +59,7 @@ func (l *loader) component(kind component.Kind, n *settings.Node, s settings.Sco
 		switch {
 		case def.Kind == kind && def.Type == typ.Text:
 			c := component.Configured{Definition: def, Settings: def.NewSettings()}
+			c.Digest = def.Type + " " + l.Digest(n, c.Settings)
 			return c, l.Decode(n, s, common, c.Settings)
 		case def.Kind == kind:
 			types = append(types, def.Type)

@@ -41,6 +41,8 @@ type Sink struct {
 	Batch   Batch
 	// Channel names the channel that an agent's sink drains.
 	Channel string
+	// Priority ranks it in a failover group: the highest is preferred.
+	Priority int
 	// From names the spouts and bolts that feed a topology's sink.
 	From []string
 }

@@ -53,9 +53,11 @@ func arrange(path string, found []settings.Problem) Problems {
 		if p.Subject != "" {
 			p.Text = p.Subject + ": " + p.Text
 		}
-		problems = append(problems, Problem{path, p.Line, p.Column, oneLine(p.Text)})
+		problems = append(problems, Problem{cmp.Or(p.File, path), p.Line, p.Column, oneLine(p.Text)})
 	}
-	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Or(a.Line-b.Line, a.Column-b.Column) })
+	slices.SortStableFunc(problems, func(a, b Problem) int {
+		return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
+	})
 	return problems
 }
 

@@ -17,6 +17,8 @@ type Topology struct {
 	// Bolts are sorted so that each comes after those that feed it.
 	Bolts []Processor
 	Sinks []Sink
+	// Digest, unless empty, is the same for two topologies that are written alike.
+	Digest string
 }
 
 // DeadLetterTopic returns the topic that takes the topology's dead letters.

@@ -22,7 +22,7 @@ func (l *loader) topology(scope settings.Scope) *Topology {
 	faults := l.Decode(l.Root, scope, &top)
 	t := &topologyLoader{
 		loader:   l,
-		Topology: Topology{Name: top.Name.Text, Kafka: top.Kafka, Admin: adminOf(top.Admin)},
+		Topology: Topology{Name: top.Name.Text, Kafka: top.Kafka, Admin: adminOf(top.Admin), Digest: l.Digest(l.Root, &top)},
 		feeders:  sectionOf("spout or bolt", faults["spouts"] || faults["bolts"], top.Spouts, top.Bolts),
 		readers:  map[string]string{},
 	}

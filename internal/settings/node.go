@@ -12,7 +12,19 @@ import (
 )
 
 // Place is a line and a column, counted from 1. The zero Place stands for the whole file.
-type Place struct{ Line, Column int }
+type Place struct {
+	Line, Column int
+	// File is set when the configuration has several.
+	File string
+}
+
+// Where names the place in a message about another.
+func (p Place) Where() string {
+	if p.File == "" {
+		return fmt.Sprint("line ", p.Line)
+	}
+	return fmt.Sprint("line ", p.Line, " of ", p.File)
+}
 
 // Problem is something wrong at one place.
 type Problem struct {

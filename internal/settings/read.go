@@ -53,7 +53,7 @@ func onlyDocument(text string) (value *yaml.Node, problem *Problem) {
 			return nil, syntaxProblem(text, err)
 		case len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null":
 		case value != nil:
-			return nil, &Problem{Place: Place{document.Line, document.Column}, Text: "a second YAML document starts here: a file holds only one"}
+			return nil, &Problem{Place: Place{Line: document.Line, Column: document.Column}, Text: "a second YAML document starts here: a file holds only one"}
 		default:
 			value = document.Content[0]
 		}
@@ -72,11 +72,11 @@ func cleanText(raw []byte) (string, *Problem) {
 		}
 	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(raw), "\ufeff"))
-	at := Place{1, 1}
+	at := Place{Line: 1, Column: 1}
 	for i, r := range text {
 		switch {
 		case r == '\n':
-			at = Place{at.Line + 1, 0}
+			at = Place{Line: at.Line + 1, Column: 0}
 		case r == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd"):
 			return "", &Problem{Place: at, Text: "the file is not valid UTF-8: save it in that encoding"}
 		case r < ' ' && r != '\t':

@@ -19,12 +19,12 @@ func syntaxProblem(text string, err error) *Problem {
 	if !ok {
 		return &Problem{Text: "invalid YAML: " + err.Error()}
 	}
-	at := Place{syntax.Mark.Line, max(syntax.Mark.Column, 1)}
+	at := Place{Line: syntax.Mark.Line, Column: max(syntax.Mark.Column, 1)}
 	lines := strings.Split(text, "\n")
 	if at.Line >= 1 && at.Line <= len(lines) {
 		line := lines[at.Line-1]
 		if tab := strings.Index(line, "\t"); tab >= 0 && strings.Trim(line[:tab], " ") == "" {
-			return &Problem{Place: Place{at.Line, tab + 1}, Text: "YAML does not allow tabs for indentation: use spaces"}
+			return &Problem{Place: Place{Line: at.Line, Column: tab + 1}, Text: "YAML does not allow tabs for indentation: use spaces"}
 		}
 		if strings.HasPrefix(line, "%YAML") {
 			return &Problem{Place: at, Text: "a configuration has no %YAML line: remove it"}
@@ -33,7 +33,7 @@ func syntaxProblem(text string, err error) *Problem {
 			return &Problem{Place: at, Text: "invalid YAML on a line that may hold a secret, so it is not shown: write the value in single quotes"}
 		}
 		if column, value := unquotedValue(line, at.Column); value != "" {
-			return &Problem{Place: Place{at.Line, column}, Text: fmt.Sprintf("invalid YAML: this value needs quotes: '%.80s'", value)}
+			return &Problem{Place: Place{Line: at.Line, Column: column}, Text: fmt.Sprintf("invalid YAML: this value needs quotes: '%.80s'", value)}
 		}
 	}
 	message := "invalid YAML: " + syntax.Message

@@ -35,7 +35,7 @@ func (b *builder) build(from *yaml.Node) *Node {
 	if b.fatal != nil {
 		return &Node{}
 	}
-	at := Place{from.Line, from.Column}
+	at := Place{Line: from.Line, Column: from.Column}
 	n := b.convert(at, from)
 	if from.Anchor != "" {
 		b.anchored[from] = n
@@ -123,7 +123,7 @@ func (b *builder) mapping(at Place, content []*yaml.Node) *Node {
 }
 
 func (b *builder) key(from *yaml.Node) *Node {
-	at := Place{from.Line, from.Column}
+	at := Place{Line: from.Line, Column: from.Column}
 	if from.Kind != yaml.ScalarNode || from.Anchor != "" || len(from.Value) > maxKeyLength {
 		b.fail(at, "a key is plain text of at most %d bytes: if it has punctuation, write it in quotes", maxKeyLength)
 	}
