@@ -1,17 +1,19 @@
 // Package agent runs an agent: sources, through processors and channels, into sinks.
+//
+// One goroutine owns the wiring. It starts the sources and the sinks, and changes them on a reload without
+// ever waiting for one: a successor waits for its predecessor in the background.
 package agent
 
 import (
 	"context"
 	"errors"
-	"slices"
+	"sync"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/rs/zerolog"
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/daemon"
-	"github.com/millrace-io/millrace/internal/delivery"
 	"github.com/millrace-io/millrace/internal/monitor"
 	"github.com/millrace-io/millrace/internal/positions"
 )
@@ -19,24 +21,38 @@ import (
 // Options say how to run an agent.
 type Options = daemon.Options
 
+// Reload asks a running agent to change its configuration.
+type Reload = daemon.Reload
+
 // Totals sums up an agent's work.
 type Totals = monitor.Totals
 
 type agent struct {
 	*daemon.Daemon
-	config   *config.Agent
-	store    *positions.Store
+	log         *zerolog.Logger
+	store       *positions.Store
+	doubts      map[string]doubt        // by the name of the positions
+	checkpoints map[string]*checkpoints // by sink
+
+	config   *config.Agent // what runs now
 	channels map[string]*channel
-	disks    []*channel
-	intakes  []*intake
-	doubts   map[string]doubt // by the name of the positions
+	sources  map[string]*source // the latest of each name, which may have been stopped
+	running  int                // sources
+	ended    chan struct{}      // one for each source
+
+	mu    sync.Mutex // guards disks against the goroutine that saves
+	disks []*diskChannel
 }
 
-// Run runs an agent until ctx is done or, with Once, until what its sources hold is delivered. It
-// returns within 10 s of ctx's end, with the positions of all that was confirmed saved.
+// Run runs an agent until ctx is done, or its sources have ended and all is delivered. With Once they end
+// after what they hold now. It returns within 10 s of ctx's end, with the positions of all that was
+// confirmed saved.
 func Run(ctx context.Context, c *config.Agent, options Options) (_ Totals, err error) {
 	options.Log.Info().Str("data_dir", c.DataDir).Msg("starting the agent")
-	a := &agent{config: c, channels: map[string]*channel{}, doubts: map[string]doubt{}}
+	a := &agent{
+		log: &options.Log, doubts: map[string]doubt{}, checkpoints: map[string]*checkpoints{},
+		config: &config.Agent{}, sources: map[string]*source{}, ended: make(chan struct{}),
+	}
 	if a.Daemon, err = daemon.New(options, c.DataDir); err != nil {
 		return Totals{}, err
 	}
@@ -44,16 +60,18 @@ func Run(ctx context.Context, c *config.Agent, options Options) (_ Totals, err e
 		return Totals{}, err
 	}
 	defer func() { err = errors.Join(err, a.close()) }()
-	if err := a.build(ctx, &options); err != nil {
+	first := &plan{agent: a, next: c}
+	defer first.discard()
+	if err := a.build(ctx, first); err != nil {
 		return Totals{}, err
 	}
 	defer a.keepSaving()()
-	err = a.Run(ctx, c.Admin, a.read)
+	err = a.Run(ctx, c.Admin, first.carryOut, a.read)
 	return a.Monitor.Totals(), err
 }
 
-func (a *agent) build(ctx context.Context, options *Options) error {
-	c := a.config
+func (a *agent) build(ctx context.Context, first *plan) error {
+	c := first.next
 	if err := refuseOrphans(c, a.store.All()); err != nil {
 		return err
 	}
@@ -61,74 +79,63 @@ func (a *agent) build(ctx context.Context, options *Options) error {
 	a.SetDeadLetters(letters, 0, func(context.Context, component.Env) (component.Sink, error) {
 		return letterFiles(letters), nil
 	})
-	outlets := make([]*delivery.Outlet, len(c.Sinks))
-	for i, sink := range c.Sinks {
-		var err error
-		if outlets[i], err = a.addSink(sink); err != nil {
-			return err
-		}
-	}
-	a.store.Flush() // the disk channels' positions, which may be under a source's former name
-	abandonDoubts(a.store, c, &options.Log)
-	if err := adoptPositions(a.store, c, &options.Log); err != nil {
+	if err := first.openChannels(); err != nil {
 		return err
 	}
-	for i, sink := range c.Sinks {
-		if description := sink.Describe(); description.ExactlyOnce {
-			outlets[i].Checkpoints = newCheckpoints(a.store, c.DataDir, sink.Name, &options.Log, a.doubts)
-			outlets[i].CommitEvery = description.CommitEvery
+	a.store.Flush() // the disk channels' positions, which may be under a source's former name
+	if a.store.Torn {
+		a.log.Warn().Msg("the last save of the positions was cut short; the one before it counts, so some lines may be sent again")
+	}
+	abandonDoubts(a.store, c, a.log)
+	if err := refuseRenames(a.store.All(), c); err != nil {
+		return err
+	}
+	for _, s := range c.Sources {
+		a.takeOverPositions(s)
+	}
+	for _, sink := range c.Sinks {
+		if sink.Describe().ExactlyOnce {
+			a.checkpoints[sink.Name] = newCheckpoints(a.store, c.DataDir, sink.Name, a.log, a.doubts)
 		}
 	}
-	for _, source := range c.Sources {
-		in, err := a.newIntake(ctx, source)
-		if err != nil {
-			return err
+	return first.openSources(ctx)
+}
+
+// read answers reloads until the sources have ended, and then lets the disk channels finish.
+func (a *agent) read(ctx context.Context) error {
+	for a.running > 0 {
+		select {
+		case <-a.ended:
+			a.running--
+		case r := <-a.Reloads():
+			a.Answer(r, func(file *config.File) error { return a.reload(ctx, file.Agent) })
 		}
-		a.intakes = append(a.intakes, in)
 	}
+	var disks sync.WaitGroup
+	for _, ch := range a.channels {
+		if ch.disk != nil {
+			disks.Go(func() { ch.disk.finish(ctx, a.Daemon, ch.Optional) })
+		}
+	}
+	disks.Wait()
 	return nil
 }
 
-func (a *agent) addSink(sink config.Sink) (_ *delivery.Outlet, err error) {
-	c := a.config.Channels[slices.IndexFunc(a.config.Channels, func(c config.Channel) bool { return c.Name == sink.Channel })]
-	outlet := a.AddSink(sink, c.Memory)
-	ch := &channel{memory: outlet.Channel}
-	a.channels[c.Name] = ch
-	if c.Type != config.Disk {
-		a.Monitor.ExportChannel(c.Name, int64(c.MaxSize), ch.memory.Used)
-		return outlet, nil
-	}
-	if ch.disk, err = openDisk(a.Daemon, a.store, a.config, c); err == nil {
-		a.disks = append(a.disks, ch)
-	}
-	return outlet, err
-}
-
-// read runs the sources and empties the disk channels, until all have ended. One that fails ends the others.
-func (a *agent) read(ctx context.Context) error {
-	all, ctx := errgroup.WithContext(ctx)
-	for _, ch := range a.disks {
-		all.Go(func() error { return ch.forward(ctx, &a.Pool, a.doubts[ch.disk.name]) })
-	}
-	all.Go(func() error {
-		sources, ctx := errgroup.WithContext(ctx)
-		for _, in := range a.intakes {
-			sources.Go(func() error { return in.run(ctx) })
-		}
-		err := sources.Wait()
-		for _, ch := range a.disks {
-			ch.disk.CloseWrite()
-		}
-		return err
-	})
-	return all.Wait()
+func (a *agent) allDisks() []*diskChannel {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.disks
 }
 
 func (a *agent) close() error {
-	err := a.save()
-	for _, ch := range a.disks {
-		err = errors.Join(err, ch.disk.Close())
+	disks := a.allDisks()
+	errs := append(make([]error, len(disks)), a.save())
+	var closing sync.WaitGroup
+	for i, ch := range disks {
+		closing.Go(func() { errs[i] = ch.Close() })
 	}
+	closing.Wait()
+	err := errors.Join(errs...)
 	if closing := a.store.Close(); err == nil {
 		err = closing
 	}

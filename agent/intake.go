@@ -2,13 +2,13 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/delivery"
@@ -17,143 +17,182 @@ import (
 	"github.com/millrace-io/millrace/internal/positions"
 )
 
+// maxUnconfirmed bounds the batches of a source that wait, if only as a note, behind an unconfirmed one.
+const maxUnconfirmed = 16384
+
 // intake takes one source's batches through its processors into its channels, and stores their
 // positions in order as they are confirmed. It implements component.Intake.
 type intake struct {
-	source   component.Source
-	typ      string
-	part     *monitor.Part
-	pool     *delivery.Pool
-	store    *positions.Store
-	saved    []event.Position
-	fields   component.Mapping[string, event.Value]
-	memories []*delivery.Channel
-	disks    []*diskChannel
-	doubt    doubt // of the saved positions
+	sender  delivery.Sender
+	part    *monitor.Part
+	pool    *delivery.Pool
+	store   *positions.Store
+	fail    func(error)
+	wiring  atomic.Pointer[wiring]
+	saved   []event.Position
+	sending context.Context // bounds a Send that has its turn
 
-	turn   *semaphore.Weighted // one Send at a time, for the stages and the order
-	stages []*delivery.Stage
-	order  inorder.Queue
+	window    *semaphore.Weighted // one for each unconfirmed batch
+	order     inorder.Queue
+	confirmed atomic.Int64 // batches
 
-	unconfirmed atomic.Int64 // batches
+	turn   *semaphore.Weighted // one Send at a time, for the stages and the order; it guards the rest
+	begun  int64               // batches
+	broken error
+	// sole is the disk channel that every batch after the first soleSince has gone to, and to no other.
+	sole      *diskChannel
+	soleSince int64
 }
 
-func (a *agent) newIntake(ctx context.Context, c config.Source) (*intake, error) {
+func (a *agent) newIntake(c config.Source, w *wiring) *intake {
 	in := &intake{
-		typ: c.Definition.Type, part: a.Monitor.Part(monitor.Source, c.Name), pool: &a.Pool,
-		store: a.store, doubt: a.doubts[c.Name], turn: semaphore.NewWeighted(1),
+		sender: delivery.Sender{Name: c.Name, Volatile: c.Volatile()}, part: a.Monitor.Part(monitor.Source, c.Name),
+		pool: &a.Pool, store: a.store, window: semaphore.NewWeighted(maxUnconfirmed), turn: semaphore.NewWeighted(1),
+		fail: func(err error) {
+			if err != nil {
+				a.Fail(fmt.Errorf("source %s: %w", c.Name, err))
+			}
+		},
 	}
-	env := a.Env(in.part)
-	// The first to set a field wins, so the configuration can replace host and source.
-	for _, f := range append(slices.Clone(c.Fields), component.Mapping[string, any]{{Key: "host", Value: env.Host}, {Key: "source", Value: c.Name}}...) {
-		in.fields = append(in.fields, component.Entry[string, event.Value]{Key: f.Key, Value: scalar(f.Value)})
-	}
-	for _, name := range c.Channels {
-		if ch := a.channels[name]; ch.disk != nil {
-			in.disks = append(in.disks, ch.disk)
-		} else {
-			in.memories = append(in.memories, ch.memory)
-		}
-	}
-	for _, p := range c.Processors {
-		stage, err := a.NewStage(ctx, monitor.Processor, p)
-		if err != nil {
-			return nil, err
-		}
-		in.stages = append(in.stages, stage)
-	}
-	var err error
-	if in.source, err = component.Open[component.Source](ctx, c.Configured, env); err != nil {
-		return nil, fmt.Errorf("source %s: %w", c.Name, err)
-	}
-	return in, nil
-}
-
-func scalar(v any) event.Value {
-	switch v := v.(type) {
-	case bool:
-		return event.Bool(v)
-	case int64:
-		return event.Int(v)
-	case float64:
-		return event.Float(v)
-	case string:
-		return event.String(v)
-	}
-	return event.Value{}
-}
-
-func (in *intake) run(ctx context.Context) error {
-	if err := in.doubt.wait(ctx); err != nil {
-		return err
-	}
-	in.saved = in.store.Current(in.part.Name).Saved(in.part.Name)
-	if err := in.source.Run(ctx, in); err != nil {
-		return fmt.Errorf("source %s: %w", in.part.Name, err)
-	}
-	return nil
+	in.wiring.Store(w)
+	return in
 }
 
 func (in *intake) Saved() []event.Position { return in.saved }
 func (in *intake) NewBatch() *event.Batch  { return in.pool.Get() }
+func (in *intake) SetBehind(bytes int64)   { in.part.Behind.Store(bytes) }
+func (in *intake) SetPinned(bytes int64)   { in.part.Pinned.Store(bytes) }
+
 func (in *intake) Flush() {
-	for _, c := range in.memories {
-		c.Flush()
+	for _, c := range in.wiring.Load().channels {
+		if c.disk == nil && !c.Optional {
+			c.memory.Flush()
+		}
 	}
 }
-func (in *intake) SetBehind(bytes int64) { in.part.Behind.Store(bytes) }
-func (in *intake) SetPinned(bytes int64) { in.part.Pinned.Store(bytes) }
+
+// close refuses any further Send.
+func (in *intake) close() {
+	_ = in.turn.Acquire(context.Background(), 1) // it cannot fail
+	defer in.turn.Release(1)
+	if in.broken == nil {
+		in.broken = errors.New("the source has ended")
+	}
+}
+
+// awaitConfirmations comes after close.
+func (in *intake) awaitConfirmations(ctx context.Context) error {
+	return in.window.Acquire(ctx, maxUnconfirmed)
+}
 
 func (in *intake) Send(ctx context.Context, b *event.Batch, confirmed func()) error {
 	if err := in.turn.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer in.turn.Release(1)
+	events := b.Len()
+	if in.broken == nil {
+		in.broken = in.send(in.sending, b, confirmed)
+		in.fail(in.broken)
+	}
+	if in.broken != nil && in.sender.Volatile && events > 0 {
+		in.part.LostEvents("stopped", int64(events), fmt.Errorf("%d events had not got into a channel when the agent stopped", events))
+	}
+	return in.broken
+}
 
+func (in *intake) send(ctx context.Context, b *event.Batch, confirmed func()) error {
+	if !in.window.TryAcquire(1) {
+		in.Flush()
+		if err := in.window.Acquire(ctx, 1); err != nil {
+			return err
+		}
+	}
+	w := in.wiring.Load()
+	if w.sole != in.sole {
+		in.sole, in.soleSince = w.sole, in.begun
+	}
 	// The batch takes its place first: if it gets no further, no later position passes it.
 	reached := slices.Clone(b.Positions())
-	in.unconfirmed.Add(1)
+	in.begun++
 	confirm := in.order.Begin(func() {
-		in.unconfirmed.Add(-1)
-		in.store.Set(in.part.Name, in.typ, reached)
+		in.store.Set(in.part.Name, reached)
+		in.confirmed.Add(1)
+		in.window.Release(1)
 		if confirmed != nil {
 			confirmed()
 		}
 	})
 	in.part.In.AddBatch(b)
 	in.part.Step()
-	for _, f := range in.fields {
-		b.SetDefault(f.Key, f.Value)
-	}
-	for _, stage := range in.stages {
-		if err := stage.Run(ctx, b); err != nil {
-			return err
-		}
+	if err := w.process(ctx, b); err != nil {
+		return err
 	}
 	// Positions alone need not wait for a sink that is away. Behind other batches they go through the
-	// channels, which bound how many pile up.
-	if b.Len() == 0 && in.unconfirmed.Load() == 1 {
+	// channels, to be part of the same frames and checkpoints.
+	if b.Len() == 0 && in.confirmed.Load() == in.begun-1 {
 		in.pool.Put(b)
 		confirm()
 		return nil
 	}
+	if w.router != nil {
+		return in.route(ctx, w, b, confirm)
+	}
 	in.part.Out.AddBatch(b)
-	return in.dispatch(ctx, b, reached, confirm)
+	if in.sole == nil || in.confirmed.Load() < in.soleSince {
+		return in.dispatch(ctx, b, w.channels, nil, confirm) // one channel's having a batch says nothing of the others
+	}
+	return in.dispatch(ctx, b, w.channels, reached, confirm)
 }
 
-func (in *intake) dispatch(ctx context.Context, b *event.Batch, reached []event.Position, confirm func()) error {
-	if len(in.disks)+len(in.memories) > 1 {
-		reached = nil // one channel's having a batch says nothing of the others
-	}
-	confirm = delivery.Countdown(len(in.disks)+min(len(in.memories), 1), confirm)
-	for _, ch := range in.disks {
-		if err := ch.append(ctx, in.part.Name, b, reached, confirm); err != nil {
-			return err
+// route sends each channel its part of a batch.
+func (in *intake) route(ctx context.Context, w *wiring, b *event.Batch, confirm func()) error {
+	r := w.router
+	r.decide(b, in.part)
+	var whole []*channel
+	confirm = delivery.Countdown(len(w.channels)+1, confirm)
+	for c, ch := range w.channels {
+		switch r.count(c) {
+		case 0:
+			confirm()
+		case b.Len():
+			whole = append(whole, ch)
+			confirm()
+		default:
+			part := in.pool.Select(b, func(i int) bool { return r.goes(i, c) })
+			if err := in.dispatch(ctx, part, w.channels[c:c+1], nil, confirm); err != nil {
+				return err
+			}
 		}
 	}
-	if len(in.memories) == 0 {
+	return in.dispatch(ctx, b, whole, nil, confirm)
+}
+
+// dispatch takes a batch over. reached goes into the frames of the disk channels.
+func (in *intake) dispatch(ctx context.Context, b *event.Batch, channels []*channel, reached []event.Position, confirm func()) error {
+	var memories []*delivery.Channel
+	for _, ch := range channels {
+		if ch.disk == nil {
+			memories = append(memories, ch.memory)
+		}
+	}
+	confirm = delivery.Countdown(len(channels)-len(memories)+1, confirm)
+	for _, ch := range channels {
+		switch {
+		case ch.disk == nil:
+		case ch.Optional:
+			ch.disk.offer(ctx, in.part.Name, b)
+			confirm()
+		default:
+			if err := ch.disk.append(ctx, in.part.Name, b, reached, confirm); err != nil {
+				return err
+			}
+		}
+	}
+	if len(memories) == 0 {
 		in.pool.Put(b)
+		confirm()
 		return nil
 	}
-	return in.pool.Dispatch(ctx, in.part.Name, b, in.memories, confirm)
+	return in.pool.Dispatch(ctx, in.sender, b, memories, confirm)
 }

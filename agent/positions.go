@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rs/zerolog"
-
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/daemon"
 	"github.com/millrace-io/millrace/internal/monitor"
@@ -17,52 +15,68 @@ import (
 // saveEvery bounds what is sent again after a crash, besides what was in flight.
 const saveEvery = 250 * time.Millisecond
 
-// adoptPositions carries out renamed_from, and refuses what looks like a rename without it.
-func adoptPositions(store *positions.Store, c *config.Agent, log *zerolog.Logger) error {
-	if store.Torn {
-		log.Warn().Msg("the last save of the positions was cut short; the one before it counts, so some lines may be sent again")
-	}
-	stored := store.All()
-	for _, s := range c.Sources {
-		if stored.Has(s.RenamedFrom) && !stored.Has(s.Name) {
-			store.Rename(s.RenamedFrom, s.Name)
-			log.Info().Msgf("source %s has taken over the positions of %s", s.Name, s.RenamedFrom)
-		}
-	}
-	for _, old := range slices.Sorted(maps.Keys(stored)) {
-		if !positions.IsSource(old) || slices.ContainsFunc(c.Sources, func(s config.Source) bool { return s.Name == old }) {
-			continue
-		}
-		if !stored.Has(old) {
-			store.Forget(old)
-			continue
-		}
-		forget := "`millrace positions reset -c FILE --source " + old + "`"
+// unconfigured names the sources that have notes in the store and are not in c, under any name.
+func unconfigured(stored positions.Set, c *config.Agent) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(stored)), func(name string) bool {
+		return !positions.IsSource(name) || slices.ContainsFunc(c.Sources, func(s config.Source) bool {
+			return s.Name == name || s.RenamedFrom == name && !stored.Has(s.Name)
+		})
+	})
+}
+
+func resetCommand(source string) string {
+	return "`millrace positions reset -c FILE --source " + source + "`"
+}
+
+// refuseRenames refuses what looks like a rename without renamed_from: one source goes as another of its type comes.
+func refuseRenames(stored positions.Set, c *config.Agent) error {
+	for _, old := range unconfigured(stored, c) {
 		for _, s := range c.Sources {
-			if stored[s.Name] == nil && s.Definition.Type == stored[old].Type {
+			if stored.Has(old) && stored[s.Name] == nil && !stored.Has(s.RenamedFrom) && s.Definition.Type == stored[old].Type {
 				return daemon.Misconfigured(fmt.Errorf("source %s has no positions, and %s has those of a source %s that is not configured: "+
-					"if it was renamed, add `renamed_from: %s` to it; if %s is gone for good, run %s", s.Name, c.DataDir, old, old, old, forget))
+					"if it was renamed, add `renamed_from: %s` to it; if %s is gone for good, run %s, or remove it before you add the other",
+					s.Name, c.DataDir, old, old, old, resetCommand(old)))
 			}
 		}
-		log.Warn().Msgf("there are positions of a source %s that is not configured; %s drops them", old, forget)
-	}
-	// A source that has run beside another is not that one under a new name, even if it never finds a file.
-	for _, s := range c.Sources {
-		store.Add(s.Name, s.Definition.Type)
 	}
 	return nil
+}
+
+// takeOverPositions carries out renamed_from.
+func (a *agent) takeOverPositions(s config.Source) {
+	if stored := a.store.All(); stored.Has(s.RenamedFrom) && !stored.Has(s.Name) {
+		a.store.Rename(s.RenamedFrom, s.Name)
+		a.log.Info().Msgf("source %s has taken over the positions of %s", s.Name, s.RenamedFrom)
+	}
+}
+
+// noteSources notes which sources run. One that has run beside another, or has come after the other was
+// gone, is not that one under a new name.
+func (a *agent) noteSources(c *config.Agent) {
+	for _, old := range unconfigured(a.store.All(), c) {
+		if !a.store.All().Has(old) {
+			a.store.Forget(old)
+			continue
+		}
+		a.store.SetType(old, "")
+		a.log.Warn().Msgf("there are positions of a source %s that is not configured; %s drops them", old, resetCommand(old))
+	}
+	for _, s := range c.Sources {
+		a.store.SetType(s.Name, s.Definition.Type)
+	}
 }
 
 // save saves the positions, and frees what the disk channels have delivered. It frees that even if the
 // save fails, which may be for want of that very space: at worst, a restart then sends lines again.
 func (a *agent) save() error {
-	delivered := make([]uint64, len(a.disks))
-	for i, ch := range a.disks {
-		delivered[i] = ch.disk.delivered.Load()
+	disks := a.allDisks()
+	delivered := make([]uint64, len(disks))
+	for i, ch := range disks {
+		delivered[i] = ch.delivered.Load()
 	}
 	err := a.store.Save()
-	for i, ch := range a.disks {
-		ch.disk.Release(delivered[i])
+	for i, ch := range disks {
+		ch.Release(delivered[i])
 	}
 	return err
 }

@@ -19,7 +19,8 @@ const sinkRoom = 8 << 20
 // implements consumer.Receiver.
 type graph struct {
 	*daemon.Daemon
-	spouts map[string]*spout   // by topic
+	spouts map[string]*spout // by topic
+	duties []daemon.Duty
 	turn   *semaphore.Weighted // one batch at a time, for the bolts
 }
 
@@ -61,7 +62,9 @@ func newGraph(ctx context.Context, d *daemon.Daemon, c *config.Topology) (*graph
 		}
 	}
 	for _, s := range c.Sinks {
-		channel := d.AddSink(s, sinkRoom).Channel
+		channel := delivery.NewChannel(sinkRoom)
+		outlet := d.NewOutlet(s, channel)
+		g.duties = append(g.duties, daemon.Duty{Channel: channel, Drain: outlet, Sinks: []*monitor.Part{outlet.Part}})
 		d.Monitor.ExportChannel(s.Name, sinkRoom, channel.Used)
 		for _, from := range s.From {
 			named[from].sinks = append(named[from].sinks, channel)
@@ -105,5 +108,5 @@ func (g *graph) emit(ctx context.Context, to *outputs, b *event.Batch, confirm f
 	if len(to.sinks) == 0 {
 		return nil
 	}
-	return g.Pool.Dispatch(ctx, "", b, to.sinks, confirm)
+	return g.Pool.Dispatch(ctx, delivery.Sender{}, b, to.sinks, confirm)
 }

@@ -24,20 +24,56 @@ type Options = daemon.Options
 // Totals sums up a runner's work.
 type Totals = monitor.Totals
 
+// Reload asks a running topology to change its configuration.
+type Reload = daemon.Reload
+
 // Run runs a topology until ctx is done or, with Once, until what its topics hold now is processed. It
-// returns within 10 s of ctx's end.
-func Run(ctx context.Context, c *config.Topology, options Options) (Totals, error) {
-	options.Log.Info().Str("name", c.Name).Msg("starting the topology")
+// returns within 10 s of ctx's end. On a reload it stops as it would then, and starts anew.
+func Run(ctx context.Context, c *config.Topology, options Options) (totals Totals, err error) {
+	r, err := newRunner(ctx, c, options)
+	for r != nil && err == nil {
+		running, stop := context.WithCancel(ctx)
+		successor := make(chan *runner)
+		go func() {
+			next := r.awaitSuccessor(running, options)
+			stop()
+			successor <- next
+		}()
+		options.Log.Info().Str("name", c.Name).Msg("starting the topology")
+		err = r.Run(running, c.Admin, r.start, r.reader.Run)
+		stop()
+		totals = totals.Plus(r.Monitor.Totals())
+		if r = <-successor; ctx.Err() != nil {
+			break
+		}
+	}
+	return totals, err
+}
+
+// A runner is one configuration of a topology at work.
+type runner struct {
+	*graph
+	config *config.Topology
+	reader *consumer.Consumer
+}
+
+func (r *runner) start(context.Context) {
+	for _, duty := range r.duties {
+		r.Start(duty)
+	}
+}
+
+func newRunner(ctx context.Context, c *config.Topology, options Options) (*runner, error) {
 	d, err := daemon.New(options, "")
 	if err != nil {
-		return Totals{}, err
+		return nil, err
 	}
 	if err := setDeadLetters(d, c); err != nil {
-		return Totals{}, err
+		return nil, err
 	}
 	g, err := newGraph(ctx, d, c)
 	if err != nil {
-		return Totals{}, err
+		return nil, err
 	}
 
 	starts := map[string]kafka.Start{}
@@ -52,8 +88,7 @@ func Run(ctx context.Context, c *config.Topology, options Options) (Totals, erro
 	for topic, spout := range g.spouts {
 		d.Monitor.ExportLag(spout.part.Name, topic, func() int64 { return reader.Lag(topic) })
 	}
-	err = d.Run(ctx, c.Admin, reader.Run)
-	return d.Monitor.Totals(), err
+	return &runner{g, c, reader}, nil
 }
 
 func setDeadLetters(d *daemon.Daemon, c *config.Topology) error {

@@ -98,8 +98,17 @@ func LoadAgent(path string) (*config.File, error) {
 	return file, err
 }
 
+// LoadTopology reads a topology's configuration.
+func LoadTopology(path string) (*config.File, error) {
+	file, err := Load(path)
+	if err == nil && file.Topology == nil {
+		err = daemon.Misconfigured(fmt.Errorf("%s is for an agent: run it with millrace agent", path))
+	}
+	return file, err
+}
+
 // ConfigFlag adds the flag that names the configuration.
 func ConfigFlag(cmd *cobra.Command, path *string) {
-	cmd.Flags().StringVarP(path, "config", "c", "", "the configuration `FILE`")
+	cmd.Flags().StringVarP(path, "config", "c", "", "the configuration `FILE`, or a folder of them")
 	cobra.CheckErr(cmd.MarkFlagRequired("config"))
 }

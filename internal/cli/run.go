@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -41,8 +42,16 @@ func (f *DaemonFlags) Add(cmd *cobra.Command, once string) {
 	cmd.Flags().StringVar(&f.logLevel, "log-level", "info", "the least `LEVEL` to log: debug, info, warn or error")
 }
 
-// Run runs a daemon with the options that the flags ask for, and logs its totals.
-func (f *DaemonFlags) Run(cmd *cobra.Command, file *config.File, run func(daemon.Options) (monitor.Totals, error)) error {
+// Run loads the configuration, runs a daemon with the options that the flags ask for, and logs its totals.
+func (f *DaemonFlags) Run(cmd *cobra.Command, load func(path string) (*config.File, error), run func(*config.File, daemon.Options) (monitor.Totals, error)) error {
+	var hangups <-chan os.Signal
+	if !f.once {
+		hangups = catchHangups()
+	}
+	file, err := load(f.Config)
+	if err != nil {
+		return err
+	}
 	level, err := zerolog.ParseLevel(f.logLevel)
 	switch {
 	case err != nil || level < zerolog.DebugLevel || level > zerolog.ErrorLevel:
@@ -57,10 +66,12 @@ func (f *DaemonFlags) Run(cmd *cobra.Command, file *config.File, run func(daemon
 	}
 	if f.once {
 		options.Progress = func(t monitor.Totals) { console.SetStatus(Progress(t, time.Since(started))) }
+	} else {
+		serve(cmd.Context(), &options, hangups, func() (*config.File, error) { return load(f.Config) })
 	}
 
 	go returnMemory(cmd.Context())
-	totals, err := run(options)
+	totals, err := run(file, options)
 	console.SetStatus("")
 	if err == nil || totals.Read > 0 {
 		options.Log.Info().Int64("read", totals.Read).Int64("delivered", totals.Delivered).

@@ -29,22 +29,31 @@ type Options struct {
 	Log zerolog.Logger
 	// Stdout takes what stdout sinks print. The default is os.Stdout.
 	Stdout io.Writer
-	// Progress, unless nil, is called a few times a second.
+	// Progress, unless nil, is called once the daemon runs, and then a few times a second until it stops.
 	Progress func(monitor.Totals)
+	// Reloads, unless nil, brings requests to change the configuration.
+	Reloads <-chan Reload
 }
 
 // Daemon holds what the agent and the topology runner have in common.
 type Daemon struct {
 	Monitor *monitor.Monitor
 	Pool    delivery.Pool
+	Host    string
 
 	options     Options
-	host        string
 	dataDir     string
 	stdout      io.Writer
-	outlets     []*delivery.Outlet
 	deadLetters *delivery.DeadLetters
 	deadOutlet  *delivery.Outlet
+
+	// These are set by Run.
+	delivering context.Context
+	stop       context.CancelCauseFunc
+
+	mu      sync.Mutex
+	shifts  []*shift
+	failure error
 }
 
 // New returns a daemon with no parts. dataDir is empty for a topology.
@@ -57,14 +66,14 @@ func New(options Options, dataDir string) (*Daemon, error) {
 		options.Stdout = os.Stdout
 	}
 	return &Daemon{
-		Monitor: monitor.New(options.Log), options: options, host: host, dataDir: dataDir,
+		Monitor: monitor.New(options.Log), options: options, Host: host, dataDir: dataDir,
 		stdout: &lockedWriter{to: options.Stdout},
 	}, nil
 }
 
 // Env returns what the component of a part works with.
 func (d *Daemon) Env(part *monitor.Part) component.Env {
-	env := component.Env{Name: part.Name, Host: d.host, Once: d.options.Once, Stdout: d.stdout, Log: part.Log, Report: part}
+	env := component.Env{Name: part.Name, Host: d.Host, Once: d.options.Once, Stdout: d.stdout, Log: part.Log, Report: part}
 	if d.dataDir != "" {
 		env.DataDir = filepath.Join(d.dataDir, string(part.Kind)+"s", part.Name)
 	}
@@ -93,23 +102,14 @@ func (d *Daemon) NewStage(ctx context.Context, kind monitor.Kind, c config.Proce
 	return &delivery.Stage{Policy: d.policy(c.OnError, part), Processor: processor}, nil
 }
 
-// AddSink adds a sink, with a memory channel of so many bytes.
-func (d *Daemon) AddSink(c config.Sink, capacity component.Size) *delivery.Outlet {
+// NewOutlet returns the Drain of one sink.
+func (d *Daemon) NewOutlet(c config.Sink, channel *delivery.Channel) *delivery.Outlet {
 	part := d.Monitor.Part(monitor.Sink, c.Name)
-	outlet := &delivery.Outlet{
-		Policy: d.policy(c.OnError, part), Channel: delivery.NewChannel(int64(capacity)), Batch: c.Batch,
+	return &delivery.Outlet{
+		Policy: d.policy(c.OnError, part), Channel: channel, Batch: c.Batch,
 		Open: func(ctx context.Context) (component.Sink, error) {
 			return component.Open[component.Sink](ctx, c.Configured, d.Env(part))
 		},
-	}
-	d.outlets = append(d.outlets, outlet)
-	return outlet
-}
-
-// Flush sends on the events that are waiting for a sink's batch to fill.
-func (d *Daemon) Flush() {
-	for _, o := range d.outlets {
-		o.Channel.Flush()
 	}
 }
 

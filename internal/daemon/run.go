@@ -15,14 +15,16 @@ import (
 const (
 	// drainTime is how long the sinks get to deliver what was read.
 	drainTime = 5 * time.Second
+	// salvageTime is how long dead letters can be written after that.
+	salvageTime = 2500 * time.Millisecond
 	// abandonAfter is when a component that will not return is left behind.
 	abandonAfter = 8 * time.Second
 	watchEvery   = 200 * time.Millisecond
 )
 
-// Run runs the sinks, and read, which feeds their channels until its context is done or, with Once,
+// Run calls start, which starts the sinks, and then read, which feeds their channels until its context is done or, with Once,
 // until it has fed them everything. What is not confirmed when Run returns keeps its position.
-func (d *Daemon) Run(ctx context.Context, admin *config.Admin, read func(context.Context) error) error {
+func (d *Daemon) Run(ctx context.Context, admin *config.Admin, start func(context.Context), read func(context.Context) error) error {
 	if admin != nil {
 		closePort, err := d.Monitor.Serve(admin.Listen)
 		if err != nil {
@@ -37,49 +39,64 @@ func (d *Daemon) Run(ctx context.Context, admin *config.Admin, read func(context
 	delivering, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
 
-	var failure failure
-	fail := func(err error) {
-		if err != nil && !errors.Is(err, context.Canceled) {
-			failure.set(err)
-			stop(err)
-		}
-	}
+	d.delivering, d.stop = delivering, stop
+	start(reading)
 	finished := make(chan struct{})
 	go func() {
 		defer close(finished)
-		d.work(delivering, func() error { return read(reading) }, fail)
+		d.work(func() error { return read(reading) })
 	}()
 
 	d.Monitor.SetRunning(true)
 	if err := d.watch(reading, finished); err != nil {
-		fail(err)
+		d.Fail(err)
 		giveUp()
 	}
 	d.Monitor.SetRunning(false)
 	if reading.Err() != nil {
 		d.drain(finished, giveUp)
 	}
-	if err := failure.get(); err != nil || !d.options.Once {
-		return err
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.failure != nil || !d.options.Once {
+		return d.failure
 	}
 	return context.Cause(reading)
 }
 
 var errStopped = errors.New("stopped before the end; the next run goes on from here")
 
+// Delivering returns a context that ends when the daemon gives up what it has not delivered.
+func (d *Daemon) Delivering() context.Context { return d.delivering }
+
+// Fail ends the daemon with an error, unless that is nil or only says that it is ending.
+func (d *Daemon) Fail(err error) {
+	if err == nil || errors.Is(err, context.Canceled) {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.failure == nil {
+		d.failure = err
+	}
+	d.stop(err)
+}
+
 // work runs everything, and lets each part finish before those that it feeds.
-func (d *Daemon) work(ctx context.Context, read func() error, fail func(error)) {
-	var sinks, deadLetters sync.WaitGroup
-	lettering, endLetters := context.WithCancel(ctx)
-	deadLetters.Go(func() { fail(d.deadOutlet.Run(lettering)) })
-	for _, o := range d.outlets {
-		sinks.Go(func() { fail(o.Run(ctx)) })
+func (d *Daemon) work(read func() error) {
+	var deadLetters sync.WaitGroup
+	lettering, endLetters := context.WithCancel(context.Background())
+	defer context.AfterFunc(d.delivering, func() { time.AfterFunc(salvageTime, endLetters) })()
+	deadLetters.Go(func() { d.Fail(d.deadOutlet.Run(lettering, lettering)) })
+	d.Fail(read())
+	for _, s := range d.finishShifts() {
+		policy := d.policy(config.DeadLetter, s.Sinks[0])
+		if s.Optional {
+			s.Channel.Discard()
+		} else if policy.Salvage(lettering, s.Channel) {
+			policy.Part.Log.Warn().Msg("not everything that was read has been confirmed; the next run sends it again")
+		}
 	}
-	fail(read())
-	for _, o := range d.outlets {
-		o.Channel.Close()
-	}
-	sinks.Wait()
 	endLetters() // whoever wrote a letter has waited for it
 	deadLetters.Wait()
 }
@@ -92,15 +109,15 @@ func (d *Daemon) watch(ctx context.Context, finished <-chan struct{}) error {
 	}
 	steps, steppedAt := int64(0), time.Now()
 	for {
+		if d.options.Progress != nil {
+			d.options.Progress(d.Monitor.Totals())
+		}
 		select {
 		case <-finished:
 			return nil
 		case <-ctx.Done():
 			return nil
 		case <-tick:
-		}
-		if d.options.Progress != nil {
-			d.options.Progress(d.Monitor.Totals())
 		}
 		if now := d.Monitor.Steps(); now != steps {
 			steps, steppedAt = now, time.Now()
@@ -119,29 +136,4 @@ func (d *Daemon) drain(finished <-chan struct{}, giveUp func()) {
 	case <-time.After(abandonAfter):
 		d.options.Log.Warn().Msg("a component has not stopped in time, and is left behind")
 	}
-	for _, o := range d.outlets {
-		if o.Channel.Used() > 0 {
-			o.Part.Log.Warn().Msg("not everything that was read has been confirmed; the next run sends it again")
-		}
-	}
-}
-
-// failure keeps the first error.
-type failure struct {
-	mu  sync.Mutex
-	err error
-}
-
-func (f *failure) set(err error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.err == nil {
-		f.err = err
-	}
-}
-
-func (f *failure) get() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.err
 }

@@ -43,7 +43,7 @@ func TestAFewEventsInARoomyBatchTakeLittleRoom(t *testing.T) {
 	b := new(event.Batch)
 	b.Add(make([]byte, 256<<10), 0, 0)
 	b.Reset()
-	kt.Check(t, r.pool.Dispatch(t.Context(), "", fill(b, kt.Lines(0, 2)), []*Channel{r.Channel}, func() {}))
+	kt.Check(t, r.pool.Dispatch(t.Context(), Sender{}, fill(b, kt.Lines(0, 2)), []*Channel{r.Channel}, func() {}))
 	if used := r.Channel.Used(); used > 4<<10 {
 		t.Errorf("two lines take %d bytes", used)
 	}

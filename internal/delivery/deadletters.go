@@ -35,7 +35,7 @@ func (d *DeadLetters) write(ctx context.Context, by *monitor.Part, b *event.Batc
 		letters.Add(text, 0, 0)
 	}
 	durable := make(chan struct{})
-	if err := d.pool.Dispatch(ctx, "", letters, []*Channel{d.Channel}, func() { close(durable) }); err != nil {
+	if err := d.pool.Dispatch(ctx, Sender{}, letters, []*Channel{d.Channel}, func() { close(durable) }); err != nil {
 		return err
 	}
 	select {

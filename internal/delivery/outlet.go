@@ -30,7 +30,7 @@ type Outlet struct {
 	Checkpoints Checkpoints
 	CommitEvery time.Duration
 
-	sizer   sizer
+	sizer   *sizer
 	queue   []load // taken from the sizer, and not in flight
 	retries backoff.Backoff
 }
@@ -48,52 +48,49 @@ type session struct {
 	flights chan flight
 }
 
-// Run delivers until the channel is closed and empty. It returns an error only if that is fatal, as with
-// on_error: stop, or when ctx is done.
-func (o *Outlet) Run(ctx context.Context) error {
-	o.sizer = sizer{channel: o.Channel, limits: o.Batch}
+// Run implements Drain.
+func (o *Outlet) Run(ctx, taking context.Context) error {
+	o.begin()
+	o.Part.ForgetTroubles(sinkTrouble)
+	defer o.giveBack()
 	attempt := o.runSession
 	if o.Checkpoints != nil {
-		t := &transactions{session: session{Outlet: o}}
+		t := newTransactions(o)
 		defer t.close(ctx)
 		attempt = t.run
 	}
 	for {
-		err := attempt(ctx)
+		err := attempt(ctx, taking)
 		switch {
 		case err == nil:
 			return nil
 		case component.IsFatal(err):
 			return o.blame(err)
-		case ctx.Err() != nil:
+		case taking.Err() != nil:
 			return ctx.Err()
 		}
 		o.Part.ForgetTroubles(sinkTrouble)
 		o.Part.Trouble(sinkTrouble, fmt.Errorf("%w; retrying until it works", err))
-		if o.finished() {
-			return nil
-		}
-		if err := o.retries.Sleep(ctx); err != nil {
-			return err
+		if o.finished() || o.retries.Sleep(taking) != nil {
+			return ctx.Err()
 		}
 	}
+}
+
+func (o *Outlet) begin() { o.sizer = &sizer{channel: o.Channel, limits: o.Batch} }
+
+func (o *Outlet) giveBack() {
+	o.Channel.giveBack(append(o.queue, o.sizer.leftovers()...))
+	o.queue = nil
 }
 
 // finished reports whether there is nothing left to open the sink for.
 func (o *Outlet) finished() bool {
-	if len(o.queue) > 0 || o.sizer.output != nil || o.sizer.input.batch != nil {
-		return false
-	}
-	select {
-	case <-o.Channel.closed:
-		return len(o.Channel.loads) == 0
-	default:
-		return false
-	}
+	return len(o.queue) == 0 && o.sizer.output == nil && o.sizer.input.batch == nil && o.Channel.Exhausted()
 }
 
-func (o *Outlet) runSession(ctx context.Context) error {
-	sink, err := o.Open(ctx)
+func (o *Outlet) runSession(ctx, taking context.Context) error {
+	sink, err := o.Open(taking)
 	if err != nil {
 		return err
 	}
@@ -103,7 +100,9 @@ func (o *Outlet) runSession(ctx context.Context) error {
 
 	working, cancel := context.WithCancel(ctx)
 	defer cancel()
-	go s.sendAll(working)
+	taking, stopTaking := context.WithCancel(taking)
+	defer stopTaking()
+	go s.sendAll(working, taking)
 
 	var unconfirmed []load
 	for f := range s.flights {
@@ -111,6 +110,7 @@ func (o *Outlet) runSession(ctx context.Context) error {
 			err = s.confirm(working, f)
 		}
 		if err != nil {
+			stopTaking()
 			cancel()
 			unconfirmed = append(unconfirmed, f.load)
 		}
@@ -144,15 +144,15 @@ func (o *Outlet) working() {
 }
 
 // sendAll owns the queue and the sizer until it closes flights.
-func (s *session) sendAll(ctx context.Context) {
+func (s *session) sendAll(ctx, taking context.Context) {
 	defer close(s.flights)
-	for ctx.Err() == nil {
+	for taking.Err() == nil {
 		var l load
 		if len(s.queue) > 0 {
 			l, s.queue = s.queue[0], s.queue[1:]
 		} else {
 			var err error
-			if l, err = s.sizer.next(ctx); err != nil {
+			if l, err = s.sizer.next(taking); err != nil {
 				return
 			}
 			s.Part.In.AddBatch(l.batch)

@@ -90,7 +90,7 @@ func TestWhatIsGivenUpIsNotConfirmed(t *testing.T) {
 		r := newRig(t, 1<<20)
 		r.gate = make(chan struct{})
 		ctx, cancel := context.WithCancel(t.Context())
-		go func() { r.ended <- r.Run(ctx) }()
+		go func() { r.ended <- r.Run(ctx, ctx) }()
 		r.put(0, 1)
 		r.put(1, 2)
 		r.put(2, 2)

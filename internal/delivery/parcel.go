@@ -1,10 +1,10 @@
 // Package delivery is the engine that the agent and the topology runner share. It runs processors
-// (Stage), buffers batches (Channel), gets them into sinks (Outlet) and sets failed events aside
+// (Stage), buffers batches (Channel), gets them into sinks (Outlet, Group) and sets failed events aside
 // (DeadLetters).
 //
 // Invariants:
-//   - A batch is confirmed only when every channel that it was put in has had it confirmed by its sink.
-//     One that is given up is never confirmed, so its position stays put.
+//   - A batch is confirmed only when every channel that it was put in, but for the optional ones, has
+//     had it confirmed by a sink. One that is given up is never confirmed, so its position stays put.
 //   - A dead letter is durable before its event is counted as done.
 //   - A sink recovers in one way: it is closed, opened again, and sent all that it has not confirmed.
 package delivery
@@ -30,6 +30,19 @@ func (p *Pool) Get() *event.Batch { return take(&p.large) }
 // Put takes back a batch from Get.
 func (p *Pool) Put(b *event.Batch) { give(&p.large, b) }
 
+// Select returns a batch from Get with a copy of some of b's events.
+func (p *Pool) Select(b *event.Batch, keep func(i int) bool) *event.Batch {
+	part := p.Get()
+	part.CopyFrom(b)
+	for i := range part.Len() {
+		if !keep(i) {
+			part.At(i).Drop()
+		}
+	}
+	part.Sweep()
+	return part
+}
+
 func take(from *sync.Pool) *event.Batch {
 	if b, ok := from.Get().(*event.Batch); ok {
 		return b
@@ -42,24 +55,34 @@ func give(to *sync.Pool, b *event.Batch) {
 	to.Put(b)
 }
 
+// Sender says where a batch is from.
+type Sender struct {
+	// Name names whose positions the batch has, for a checkpoint.
+	Name string
+	// Volatile says that the events cannot be read again.
+	Volatile bool
+}
+
 // parcel is a batch on its way through one or more channels, which only read it.
 type parcel struct {
+	Sender
 	batch   *event.Batch
-	source  string
 	home    *sync.Pool
 	holders atomic.Int32
-	confirm func()
+	confirm func() // called once for each channel
 }
 
 // Dispatch takes over a batch from Get, and puts it in each channel, waiting for room. confirm is
-// called, on any goroutine, once all their sinks have confirmed it. source names whose positions the
-// batch has, for a checkpoint.
-func (p *Pool) Dispatch(ctx context.Context, source string, b *event.Batch, channels []*Channel, confirm func()) error {
-	par := &parcel{source: source, confirm: confirm}
+// called, on any goroutine, once all their sinks have confirmed it.
+func (p *Pool) Dispatch(ctx context.Context, from Sender, b *event.Batch, channels []*Channel, confirm func()) error {
+	par := &parcel{Sender: from, confirm: Countdown(len(channels), confirm)}
 	par.batch, par.home = p.shrink(b)
 	par.holders.Store(int32(len(channels)))
 	for _, c := range channels {
-		if err := c.put(ctx, par); err != nil {
+		if drops := c.drops.Load(); drops != nil {
+			c.offer(par, drops)
+			par.confirm()
+		} else if err := c.put(ctx, par); err != nil {
 			return err
 		}
 	}
@@ -87,7 +110,6 @@ func (p *Pool) shrink(b *event.Batch) (*event.Batch, *sync.Pool) {
 func (p *parcel) release() {
 	if p.holders.Add(-1) == 0 {
 		give(p.home, p.batch)
-		p.confirm()
 	}
 }
 

@@ -88,7 +88,7 @@ func TestEveryLineOutlastsRandomErrorsOfTheSink(t *testing.T) {
 				from, to := total, total+size
 				total = to
 				want.add(fmt.Sprint(from, "-", to))
-				kt.Check(t, r.pool.Dispatch(t.Context(), "", fill(r.pool.Get(), kt.Lines(from, to)), []*Channel{r.Channel}, func() {
+				kt.Check(t, r.pool.Dispatch(t.Context(), Sender{}, fill(r.pool.Get(), kt.Lines(from, to)), []*Channel{r.Channel}, func() {
 					if confirmed.add(fmt.Sprint(from, "-", to)); len(r.lines()) < to {
 						sink.breaches.add(fmt.Sprintf("line %d is confirmed and not stored", to-1))
 					}

@@ -97,13 +97,13 @@ func (r *rig) store(ctx context.Context, b *event.Batch) error {
 
 func (r *rig) start() *rig {
 	ctx := r.t.Context()
-	go func() { r.ended <- r.Run(ctx) }()
+	go func() { r.ended <- r.Run(ctx, ctx) }()
 	return r
 }
 
 func (r *rig) tryPut(ctx context.Context, from, to int, more ...*Channel) error {
 	b := fill(r.pool.Get(), kt.Lines(from, to))
-	return r.pool.Dispatch(ctx, "", b, append(more, r.Channel), func() { r.confirmed.add(fmt.Sprint(from, "-", to)) })
+	return r.pool.Dispatch(ctx, Sender{}, b, append(more, r.Channel), func() { r.confirmed.add(fmt.Sprint(from, "-", to)) })
 }
 
 func (r *rig) put(from, to int, more ...*Channel) {

@@ -2,7 +2,6 @@ package delivery
 
 import (
 	"context"
-	"io"
 	"math"
 	"time"
 
@@ -23,6 +22,7 @@ type sizer struct {
 	bytes    int
 	used     []load // inputs whose last event is in the output
 	held     int64  // their weight
+	volatile bool
 	deadline time.Time
 }
 
@@ -30,13 +30,13 @@ type sizer struct {
 // ctx's error it can be called again, and has lost nothing.
 func (s *sizer) next(ctx context.Context) (load, error) {
 	if s.limits == (config.Batch{}) {
-		return s.receive(ctx)
+		return s.channel.receive(ctx)
 	}
 	for {
 		if s.input.batch == nil {
 			var err error
 			if s.output == nil {
-				s.input, err = s.receive(ctx)
+				s.input, err = s.channel.receive(ctx)
 			} else if s.input, err = s.receiveInTime(ctx); err == nil && s.input.batch == nil {
 				return s.emit(), nil
 			}
@@ -50,27 +50,13 @@ func (s *sizer) next(ctx context.Context) (load, error) {
 	}
 }
 
-func (s *sizer) receive(ctx context.Context) (load, error) {
-	select {
-	case l, open := <-s.channel.loads:
-		if !open {
-			return l, io.EOF
-		}
-		return l, nil
-	case <-ctx.Done():
-		return load{}, ctx.Err()
-	}
-}
-
 // receiveInTime returns the zero load if the output should wait no longer.
 func (s *sizer) receiveInTime(ctx context.Context) (load, error) {
-	if s.held >= s.channel.capacity/2 {
+	if s.held >= s.channel.capacity.Load()/2 {
 		return load{}, nil // more might never fit in the channel
 	}
-	select {
-	case l := <-s.channel.loads:
+	if l := s.channel.poll(); l.batch != nil {
 		return l, nil
-	default:
 	}
 	select {
 	case l := <-s.channel.loads:
@@ -99,6 +85,7 @@ func (s *sizer) fill() (full bool) {
 		end++
 	}
 	s.output.AppendFrom(in, s.at, end)
+	s.volatile = s.volatile || s.input.Volatile
 	if s.at = end; end < in.Len() {
 		return true
 	}
@@ -110,13 +97,28 @@ func (s *sizer) fill() (full bool) {
 
 func (s *sizer) emit() load {
 	b, used := s.output, s.used
-	s.output, s.used, s.bytes, s.held = nil, nil, 0, 0
-	return load{batch: b, done: func() {
+	out := load{Sender{Volatile: s.volatile}, b, s.held, func() {
 		s.pool.Put(b)
 		for _, l := range used {
 			l.done()
 		}
 	}}
+	s.output, s.used, s.bytes, s.held, s.volatile = nil, nil, 0, 0, false
+	return out
+}
+
+// leftovers returns what was taken from the channel and not passed on.
+func (s *sizer) leftovers() (loads []load) {
+	if s.output != nil {
+		loads = append(loads, s.emit())
+	}
+	if rest := s.input; rest.batch != nil {
+		rest.batch = new(event.Batch)
+		rest.batch.AppendFrom(s.input.batch, s.at, s.input.batch.Len())
+		loads = append(loads, rest)
+	}
+	s.input, s.at = load{}, 0
+	return loads
 }
 
 func orNoLimit(n int) int {

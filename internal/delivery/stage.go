@@ -3,6 +3,7 @@ package delivery
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
@@ -20,7 +21,13 @@ const (
 type Stage struct {
 	Policy
 	Processor component.Processor
+
+	replaced atomic.Bool
 }
+
+// Replace says that a reload has replaced the stage, perhaps to mend what it keeps retrying. Such
+// events now become dead letters. It may be called from any goroutine.
+func (s *Stage) Replace() { s.replaced.Store(true) }
 
 // Run processes a batch in place. It returns an error only for on_error: stop, or when ctx is done.
 func (s *Stage) Run(ctx context.Context, b *event.Batch) error {
@@ -61,7 +68,7 @@ func (s *Stage) process(ctx context.Context, b *event.Batch) error {
 	counted := false
 	for first := true; ; first = false {
 		err := s.Processor.Process(ctx, b)
-		if failures := b.Failures(); err == nil && len(failures) > 0 && s.OnError == config.Retry {
+		if failures := b.Failures(); err == nil && len(failures) > 0 && s.OnError == config.Retry && !s.replaced.Load() {
 			if !counted {
 				counted = true
 				s.Part.Failed.Add(int64(len(failures)))

@@ -44,18 +44,34 @@ type transactions struct {
 	outcome tally
 }
 
+// A doubt is a transaction that a Drain has left open. The next one learns whether it has landed.
+type doubt struct {
+	loads   int // the first in the channel
+	outcome tally
+}
+
+func newTransactions(o *Outlet) *transactions {
+	t := &transactions{session: session{Outlet: o}, outcome: o.Channel.doubt.outcome}
+	for range o.Channel.doubt.loads {
+		l := o.Channel.poll()
+		t.queue, t.open = append(t.queue, l), append(t.open, flight{load: l})
+	}
+	return t
+}
+
 func (t *transactions) close(ctx context.Context) {
+	t.Channel.doubt = doubt{len(t.open), t.outcome}
 	if t.sink != nil {
 		t.closeSink(ctx)
 	}
 }
 
-func (t *transactions) run(ctx context.Context) error {
-	if err := t.recover(ctx); err != nil {
+func (t *transactions) run(ctx, taking context.Context) error {
+	if err := t.recover(taking); err != nil {
 		return err
 	}
 	for {
-		more, err := t.fill(ctx)
+		more, err := t.fill(ctx, taking)
 		filled := time.Now()
 		if err == nil {
 			err = t.commit(ctx)
@@ -64,9 +80,9 @@ func (t *transactions) run(ctx context.Context) error {
 		case err != nil || took > slowCommit:
 			t.limit = t.weight / 2
 		case took < slowCommit/2:
-			t.limit = min(max(t.limit, 2*t.weight), t.Channel.capacity/2)
+			t.limit = min(max(t.limit, 2*t.weight), t.Channel.capacity.Load()/2)
 		}
-		if err != nil || !more {
+		if err != nil || !more || taking.Err() != nil {
 			return err
 		}
 	}
@@ -78,7 +94,7 @@ func (t *transactions) recover(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		t.sink, t.limit = sink, min(firstLimit, t.Channel.capacity/2)
+		t.sink, t.limit = sink, min(firstLimit, t.Channel.capacity.Load()/2)
 		var ok bool
 		if t.transactor, ok = sink.(component.Transactor); !ok {
 			return component.Fatal(errors.New("the sink says that it is exactly-once, but has no transactions"))
@@ -102,8 +118,8 @@ func (t *transactions) recover(ctx context.Context) error {
 }
 
 // fill sends batches until the transaction is due. It reports false once the channel is closed and empty.
-func (t *transactions) fill(ctx context.Context) (more bool, err error) {
-	receiving := ctx
+func (t *transactions) fill(ctx, taking context.Context) (more bool, err error) {
+	receiving := taking
 	for t.weight = 0; len(t.open) == 0 || t.weight < t.limit && len(t.open) < maxQueued && receiving.Err() == nil; {
 		if len(t.open) == len(t.queue) {
 			l, err := t.sizer.next(receiving)
@@ -115,7 +131,7 @@ func (t *transactions) fill(ctx context.Context) (more bool, err error) {
 		}
 		if len(t.open) == 0 {
 			var cancel func()
-			receiving, cancel = context.WithDeadline(ctx, time.Now().Add(t.CommitEvery))
+			receiving, cancel = context.WithDeadline(taking, time.Now().Add(t.CommitEvery))
 			defer cancel()
 		}
 		l := t.queue[len(t.open)]
@@ -131,7 +147,7 @@ func (t *transactions) fill(ctx context.Context) (more bool, err error) {
 func (t *transactions) commit(ctx context.Context) error {
 	positions, events := map[string][]event.Position{}, 0
 	for _, f := range t.open {
-		positions[f.source] = append(positions[f.source], f.batch.Positions()...)
+		positions[f.Name] = append(positions[f.Name], f.batch.Positions()...)
 		events += f.batch.Len()
 	}
 	t.outcome = tally{}

@@ -114,7 +114,7 @@ func (l *ledger) rig(t kt.T, capacity int64) *rig {
 func (r *rig) feed(ctx context.Context, from, to int, confirm func()) error {
 	b := fill(r.pool.Get(), kt.Lines(from, to))
 	b.AddPosition(event.Position{Key: "app.log", Value: []byte(strconv.Itoa(to))})
-	return r.pool.Dispatch(ctx, "app", b, []*Channel{r.Channel}, confirm)
+	return r.pool.Dispatch(ctx, Sender{Name: "app"}, b, []*Channel{r.Channel}, confirm)
 }
 
 func TestTransactionsThatFailAndCrashAtAnyStepDeliverEachLineOnce(t *testing.T) {
@@ -160,7 +160,7 @@ func (l *ledger) live(ctx context.Context, r *rig, sizes []int, pause time.Durat
 		start = l.preparedFor
 	}
 	wasVisible := len(l.visible)
-	go func() { r.ended <- r.Run(ctx) }()
+	go func() { r.ended <- r.Run(ctx, ctx) }()
 	from := 0
 	for _, size := range sizes {
 		to := from + size

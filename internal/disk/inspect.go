@@ -39,6 +39,11 @@ func Waiting(dir string, delivered uint64) (events uint64, err error) {
 	return v.Depth().Events, nil
 }
 
+// Positions is as for a Log.
+func (v *View) Positions(after uint64, apply func(source string, positions []event.Position)) error {
+	return v.wrap(walkPositions(v.folder, v.survey.segments, after, apply))
+}
+
 // Depth is what waits in a log.
 type Depth struct {
 	// Events counts the waiting events, and Bytes their bodies.

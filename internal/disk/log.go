@@ -18,6 +18,7 @@
 package disk
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -132,6 +133,15 @@ func (l *Log) Used() int64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.used
+}
+
+// Sync returns once all that was appended is confirmed, or ctx is done.
+func (l *Log) Sync(ctx context.Context) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for l.pending > 0 && ctx.Err() == nil {
+		l.await(ctx.Done(), nil)
+	}
 }
 
 // CloseWrite ends appending. It returns once all that was appended is confirmed, or is given up because

@@ -157,14 +157,18 @@ func (l *Log) Positions(after uint64, apply func(source string, positions []even
 	segments, last := slices.Clone(l.segments), l.confirmed.seq
 	l.mu.Unlock()
 	l.reportMissing(last, after)
-	err = walk(l.folder, segments, after, func(_ *segment, p *piece) bool {
+	err = walkPositions(l.folder, segments, after, apply)
+	if err != nil {
+		return 0, fmt.Errorf("read the positions in the disk channel in %s: %w", l.options.Dir, err)
+	}
+	return last, nil
+}
+
+func walkPositions(f folder, segments []segment, after uint64, apply func(source string, positions []event.Position)) error {
+	return walk(f, segments, after, func(_ *segment, p *piece) bool {
 		if source, positions, err := decodeNotes(p.body[:p.header.notesSize]); err == nil && len(positions) > 0 {
 			apply(source, positions)
 		}
 		return true
 	})
-	if err != nil {
-		return 0, fmt.Errorf("read the positions in the disk channel in %s: %w", l.options.Dir, err)
-	}
-	return last, nil
 }

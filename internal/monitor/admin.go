@@ -22,8 +22,8 @@ func (m *Monitor) Serve(addr string) (stop func(), err error) {
 		return nil, fmt.Errorf("open the admin port (admin.listen): %w", err)
 	}
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	m.gauge("millrace_build_info", "Always 1; the label has the version.",
-		prometheus.Labels{"version": version.Short()}, func() int64 { return 1 })
+	m.registry.MustRegister(gauge("millrace_build_info", "Always 1; the label has the version.",
+		prometheus.Labels{"version": version.Short()}, func() int64 { return 1 }))
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}))

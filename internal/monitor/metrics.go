@@ -8,12 +8,26 @@ import (
 
 // Every label's value is a name from the configuration or a fixed word, so the series are bounded.
 
-func (m *Monitor) export(p *Part) {
+// fill is the kind under which a channel's fill is filed, as not every channel has a part.
+const fill Kind = "fill"
+
+// setSeries replaces an owner's metrics. The caller holds mu.
+func (m *Monitor) setSeries(o owner, series ...prometheus.Collector) {
+	for _, former := range m.series[o] {
+		m.registry.Unregister(former)
+	}
+	m.registry.MustRegister(series...)
+	m.series[o] = series
+}
+
+func (m *Monitor) export(p *Part) { m.setSeries(owner{p.Kind, p.Name}, p.series()...) }
+
+func (p *Part) series() []prometheus.Collector {
 	labels := prometheus.Labels{"kind": string(p.Kind), "component": p.Name}
-	m.gauge("millrace_troubles", "Lasting problems that the component has now; the log has their causes.", labels,
-		func() int64 { return int64(len(p.describeTroubles())) })
+	all := []prometheus.Collector{gauge("millrace_troubles", "Lasting problems that the component has now; the log has their causes.", labels,
+		func() int64 { return int64(len(p.describeTroubles())) })}
 	if p.Kind == Group || p.Kind == Store {
-		return
+		return all
 	}
 	for _, f := range []struct {
 		name, help string
@@ -24,37 +38,61 @@ func (m *Monitor) export(p *Part) {
 		{"dropped", "dropped by a rule or by on_error: skip", &p.Dropped},
 		{"dead_lettered", "set aside as dead letters", &p.DeadLettered},
 	} {
-		m.counter("millrace_events_"+f.name+"_total", "Events "+f.help+".", labels, &f.flow.Events)
-		m.counter("millrace_"+f.name+"_bytes_total", "Bytes of the bodies of the events "+f.help+".", labels, &f.flow.Bytes)
+		all = append(all,
+			counter("millrace_events_"+f.name+"_total", "Events "+f.help+".", labels, &f.flow.Events),
+			counter("millrace_"+f.name+"_bytes_total", "Bytes of the bodies of the events "+f.help+".", labels, &f.flow.Bytes))
 	}
-	m.counter("millrace_events_failed_total", "Events that on_error was applied to.", labels, &p.Failed)
+	all = append(all, counter("millrace_events_failed_total", "Events that on_error was applied to.", labels, &p.Failed))
 	if p.Kind == Source {
-		m.gauge("millrace_source_behind_bytes", "Bytes that the source knows of and has not read.",
-			prometheus.Labels{"component": p.Name}, p.Behind.Load)
-		m.gauge("millrace_source_pinned_bytes", "Bytes of deleted files that stay on disk until the source has finished them.",
-			prometheus.Labels{"component": p.Name}, p.Pinned.Load)
+		labels := prometheus.Labels{"component": p.Name}
+		all = append(all,
+			gauge("millrace_source_behind_bytes", "Bytes that the source knows of and has not read.", labels, p.Behind.Load),
+			gauge("millrace_source_pinned_bytes", "Bytes of deleted files that stay on disk until the source has finished them.", labels, p.Pinned.Load))
 	}
+	return all
 }
 
-// ExportChannel adds a channel's fill to the metrics.
+// ExportChannel puts a channel's fill in the metrics.
 func (m *Monitor) ExportChannel(name string, capacity int64, used func() int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	labels := prometheus.Labels{"channel": name}
-	m.gauge("millrace_channel_used_bytes", "Bytes held by events that the sink has not confirmed.", labels, used)
-	m.gauge("millrace_channel_capacity_bytes", "The channel's max_size.", labels, func() int64 { return capacity })
+	m.setSeries(owner{fill, name},
+		gauge("millrace_channel_used_bytes", "Bytes held by events that the sink has not confirmed.", labels, used),
+		gauge("millrace_channel_capacity_bytes", "The channel's max_size.", labels, func() int64 { return capacity }))
 }
 
 // ExportLag adds a spout's lag on one topic to the metrics.
 func (m *Monitor) ExportLag(spout, topic string, lag func() int64) {
-	m.gauge("millrace_spout_lag_offsets", "Offsets from what the sinks have confirmed to the end of this runner's partitions.",
-		prometheus.Labels{"component": spout, "topic": topic}, lag)
+	m.registry.MustRegister(gauge("millrace_spout_lag_offsets", "Offsets from what the sinks have confirmed to the end of this runner's partitions.",
+		prometheus.Labels{"component": spout, "topic": topic}, lag))
 }
 
-func (m *Monitor) counter(name, help string, labels prometheus.Labels, n *atomic.Int64) {
+func (m *Monitor) exportReloads() {
+	const help = "Reloads, by whether they were applied or refused."
+	m.registry.MustRegister(
+		counter("millrace_reloads_total", help, prometheus.Labels{"result": "applied"}, &m.reloads),
+		counter("millrace_reloads_total", help, prometheus.Labels{"result": "refused"}, &m.refusals),
+		gauge("millrace_reload_refused", "1 if the latest reload was refused, so that the files are not what runs.", nil, m.refused.Load))
+}
+
+// Reloaded counts a reload.
+func (m *Monitor) Reloaded(applied bool) {
+	if applied {
+		m.reloads.Add(1)
+		m.refused.Store(0)
+	} else {
+		m.refusals.Add(1)
+		m.refused.Store(1)
+	}
+}
+
+func counter(name, help string, labels prometheus.Labels, n *atomic.Int64) prometheus.Collector {
 	opts := prometheus.CounterOpts{Name: name, Help: help, ConstLabels: labels}
-	m.registry.MustRegister(prometheus.NewCounterFunc(opts, func() float64 { return float64(n.Load()) }))
+	return prometheus.NewCounterFunc(opts, func() float64 { return float64(n.Load()) })
 }
 
-func (m *Monitor) gauge(name, help string, labels prometheus.Labels, value func() int64) {
+func gauge(name, help string, labels prometheus.Labels, value func() int64) prometheus.Collector {
 	opts := prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}
-	m.registry.MustRegister(prometheus.NewGaugeFunc(opts, func() float64 { return float64(value()) }))
+	return prometheus.NewGaugeFunc(opts, func() float64 { return float64(value()) })
 }

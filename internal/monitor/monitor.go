@@ -22,7 +22,7 @@ const (
 	Spout       Kind = "spout"
 	Bolt        Kind = "bolt"
 	Sink        Kind = "sink"
-	Channel     Kind = "channel"      // on disk
+	Channel     Kind = "channel"      // one that is on disk, optional or has a group
 	Group       Kind = "group"        // a topology's membership of its consumer group
 	DeadLetters Kind = "dead-letters" // the sink of the dead letters
 	Store       Kind = "store"        // an agent's positions
@@ -30,20 +30,28 @@ const (
 
 // Monitor watches one daemon.
 type Monitor struct {
-	log        zerolog.Logger
-	registry   *prometheus.Registry
-	losses     *prometheus.CounterVec
-	lostEvents *prometheus.CounterVec
-	steps      atomic.Int64
-	running    atomic.Bool
+	log                        zerolog.Logger
+	registry                   *prometheus.Registry
+	losses                     *prometheus.CounterVec
+	lostEvents                 *prometheus.CounterVec
+	reloads, refusals, refused atomic.Int64
+	steps                      atomic.Int64
+	running                    atomic.Bool
 
 	mu    sync.Mutex
 	parts []*Part
+	// series has the metrics of each part and channel, which go when it does.
+	series map[owner][]prometheus.Collector
+}
+
+type owner struct {
+	kind Kind
+	name string
 }
 
 // New returns a monitor that logs to log.
 func New(log zerolog.Logger) *Monitor {
-	m := &Monitor{log: log, registry: prometheus.NewRegistry()}
+	m := &Monitor{log: log, registry: prometheus.NewRegistry(), series: map[owner][]prometheus.Collector{}}
 	m.losses = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "millrace_losses_total", Help: "Times that data was gone although no rule dropped it.",
 	}, []string{"kind", "component", "cause"})
@@ -51,6 +59,7 @@ func New(log zerolog.Logger) *Monitor {
 		Name: "millrace_events_lost_total", Help: "Events in those losses whose number is known.",
 	}, []string{"kind", "component", "cause"})
 	m.registry.MustRegister(m.losses, m.lostEvents)
+	m.exportReloads()
 	return m
 }
 
@@ -77,26 +86,54 @@ type Part struct {
 	Failed atomic.Int64
 	// Behind is how many bytes a source has yet to read, and Pinned how many it holds in deleted files.
 	Behind, Pinned atomic.Int64
+	// Dispensable says that the daemon is ready whatever this part's troubles.
+	Dispensable atomic.Bool
 
-	monitor *Monitor
-	started atomic.Bool
+	monitor       *Monitor
+	started, gone atomic.Bool
 
 	mu       sync.Mutex
 	troubles map[string]*repeats
 	warnings map[string]*repeats
 }
 
-// Part adds a part.
+// Part returns the part of that kind and name, which it adds if need be.
 func (m *Monitor) Part(kind Kind, name string) *Part {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if i := slices.IndexFunc(m.parts, func(p *Part) bool { return p.Kind == kind && p.Name == name }); i >= 0 {
+		p := m.parts[i]
+		if p.gone.Swap(false) {
+			p.ForgetTroubles("")
+			m.export(p)
+		}
+		return p
+	}
 	p := &Part{
 		Kind: kind, Name: name, Log: m.log.With().Str(string(kind), name).Logger(), monitor: m,
 		troubles: map[string]*repeats{}, warnings: map[string]*repeats{},
 	}
 	m.export(p)
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	m.parts = append(m.parts, p)
 	return p
+}
+
+// Retain takes the parts and channels that are no longer configured out of the metrics and the
+// troubles. They still count towards the totals.
+func (m *Monitor) Retain(configured func(kind Kind, name string) bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, p := range m.parts {
+		if !configured(p.Kind, p.Name) {
+			p.gone.Store(true)
+			m.setSeries(owner{p.Kind, p.Name})
+		}
+	}
+	for o := range m.series {
+		if o.kind == fill && !configured(Channel, o.name) {
+			m.setSeries(o)
+		}
+	}
 }
 
 func (m *Monitor) allParts() []*Part {
@@ -120,6 +157,18 @@ type Totals struct {
 	// Delivered counts what the sinks have confirmed: an event that goes to two counts twice.
 	Delivered             int64
 	Dropped, DeadLettered int64
+	// Trouble describes one of the lasting problems that the daemon has now, or is empty.
+	Trouble string
+}
+
+// Plus adds the totals of a later run.
+func (t Totals) Plus(later Totals) Totals {
+	later.Read += t.Read
+	later.ReadBytes += t.ReadBytes
+	later.Delivered += t.Delivered
+	later.Dropped += t.Dropped
+	later.DeadLettered += t.DeadLettered
+	return later
 }
 
 // Totals returns the totals so far.
@@ -136,6 +185,9 @@ func (m *Monitor) Totals() Totals {
 		}
 		t.Dropped += p.Dropped.Events.Load()
 		t.DeadLettered += p.DeadLettered.Events.Load()
+	}
+	if troubles := m.Troubles(); len(troubles) > 0 {
+		t.Trouble = troubles[0]
 	}
 	return t
 }

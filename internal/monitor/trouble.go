@@ -104,6 +104,9 @@ func (p *Part) Started() { p.started.Store(true) }
 func (m *Monitor) SetRunning(running bool) { m.running.Store(running) }
 
 func (p *Part) describeTroubles() []string {
+	if p.gone.Load() {
+		return nil
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var lines []string
@@ -130,7 +133,7 @@ func (m *Monitor) notReady() []string {
 	}
 	var reasons []string
 	for _, p := range m.allParts() {
-		if p.Kind == Source {
+		if p.Kind == Source || p.Dispensable.Load() || p.gone.Load() {
 			continue
 		}
 		troubles := p.describeTroubles()

@@ -39,11 +39,11 @@ func (s Set) source(name, typ string) *Source {
 	return s[name]
 }
 
-func (s Set) note(name, typ string, positions []event.Position) {
+func (s Set) note(name string, positions []event.Position) {
 	if len(positions) == 0 {
 		return
 	}
-	noted := s.source(name, typ).Positions
+	noted := s.source(name, "").Positions
 	for _, p := range positions {
 		noted[p.Key] = p.Value
 	}

@@ -23,7 +23,7 @@ type Prepared struct {
 func NewPrepared(number int64, reached map[string][]event.Position) *Prepared {
 	p := &Prepared{number, Set{}}
 	for name, list := range reached {
-		p.Reached.note(name, "", list)
+		p.Reached.note(name, list)
 	}
 	return p
 }
@@ -37,7 +37,7 @@ func (s Set) Checkpoints(notes string) (confirmed int64, prepared *Prepared) {
 
 // SetCheckpoints notes both for the next save.
 func (s *Store) SetCheckpoints(notes string, confirmed int64, prepared *Prepared) {
-	s.Set(notes, "", []event.Position{Number(confirmedKey, uint64(confirmed)), {Key: preparedKey, Value: prepared.encode()}})
+	s.Set(notes, []event.Position{Number(confirmedKey, uint64(confirmed)), {Key: preparedKey, Value: prepared.encode()}})
 }
 
 func (p *Prepared) encode() []byte {
@@ -51,7 +51,7 @@ func (p *Prepared) encode() []byte {
 // Adopt notes the positions of a checkpoint that has turned out to be committed.
 func (s *Store) Adopt(p *Prepared) {
 	for name := range p.Reached {
-		s.Set(name, "", p.Reached.Saved(name))
+		s.Set(name, p.Reached.Saved(name))
 	}
 }
 

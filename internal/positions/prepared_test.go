@@ -17,7 +17,7 @@ func TestACheckpointInDoubtFollowsEditsOfThePositions(t *testing.T) {
 		kt.Check(t, store.Close())
 	}
 	reopened(func(s *Store) {
-		s.Set("app", "file", []event.Position{Number("a", 1), Number("reset", 1), Number("ended", 1)})
+		s.Set("app", []event.Position{Number("a", 1), Number("reset", 1), Number("ended", 1)})
 		s.SetCheckpoints(notes, 7, NewPrepared(9, map[string][]event.Position{
 			"app":  {Number("a", 2), Number("reset", 2), {Key: "ended"}, Number("a", 3)},
 			"gone": {Number("b", 2)}, "new": {Number("c", 2)}, "socket": nil,

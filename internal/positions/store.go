@@ -34,8 +34,8 @@ const (
 	slack = 256 << 10
 )
 
-// Store is the positions of one data folder. Set, SetCheckpoints, Adopt, Current and Save may be called
-// from any goroutine; the other methods only while none of those is.
+// Store is the positions of one data folder. Set, SetCheckpoints, Adopt, Current, Edit and Save may be
+// called from any goroutine; the other methods only while none of those is, or through Edit.
 type Store struct {
 	// Torn reports that the file ended in an unfinished record.
 	Torn bool
@@ -121,20 +121,29 @@ func (s Set) Saved(name string) []event.Position {
 	return saved
 }
 
-// Add notes that a source exists, although it may have no positions yet.
-func (s *Store) Add(name, typ string) {
-	if s.all[name] == nil {
-		s.all.source(name, typ)
+// Edit calls edit, which may use all methods but Save and Current, with All up to date.
+func (s *Store) Edit(edit func()) {
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	s.Flush()
+	edit()
+}
+
+// SetType notes that a source exists, although it may have no positions yet. The type is empty for one
+// that is known to be gone.
+func (s *Store) SetType(name, typ string) {
+	if s.all[name] == nil || s.all[name].Type != typ {
+		s.all.source(name, typ).Type = typ
 		s.closeJournal()
 		s.unsaved = true
 	}
 }
 
-// Set notes positions for the next save. An empty typ leaves the source's type as it is.
-func (s *Store) Set(name, typ string, positions []event.Position) {
+// Set notes positions for the next save.
+func (s *Store) Set(name string, positions []event.Position) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.changes.note(name, typ, positions)
+	s.changes.note(name, positions)
 }
 
 // Rename files a source's positions, if it has any, under another name.

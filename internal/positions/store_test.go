@@ -35,7 +35,7 @@ func (s *Store) crash(t rapid.TB) {
 }
 
 func (s *Store) set(key, value string) {
-	s.Set("app", "file", []event.Position{{Key: key, Value: []byte(value)}})
+	s.Set("app", []event.Position{{Key: key, Value: []byte(value)}})
 }
 
 func contents(t *testing.T, dir string) []byte {
@@ -170,7 +170,7 @@ func TestTheFileAlwaysHoldsTheLastSave(t *testing.T) {
 					p.Value = append([]byte{}, rapid.SliceOfN(rapid.Byte(), 0, 4).Draw(t, "value")...)
 					m[[2]string{name, p.Key}] = string(p.Value)
 				}
-				s.Set(name, "file", []event.Position{p})
+				s.Set(name, []event.Position{p})
 			}
 		}
 		t.Repeat(map[string]func(*rapid.T){

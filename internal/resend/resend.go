@@ -76,18 +76,18 @@ func runAgent(ctx context.Context, c *config.Agent, name string, opener config.P
 	source := config.Source{Name: "letters", Processors: []config.Processor{opener}}
 	for _, s := range c.Sources {
 		if i := slices.IndexFunc(s.Processors, func(p config.Processor) bool { return p.Name == name }); i >= 0 {
-			source.Processors, source.Channels = append(source.Processors, s.Processors[i:]...), s.Channels
+			source.Processors, source.Channels, source.Route = append(source.Processors, s.Processors[i:]...), s.Channels, s.Route
 		}
 	}
 	part := &config.Agent{DataDir: filepath.Join(c.DataDir, "resent", name)}
-	for _, sink := range c.Sinks {
-		if sink.Name == name {
-			source.Channels = []string{sink.Channel}
-		}
-		if slices.Contains(source.Channels, sink.Channel) {
+	if i := slices.IndexFunc(c.Sinks, func(s config.Sink) bool { return s.Name == name }); i >= 0 {
+		source.Channels = []string{c.Sinks[i].Channel}
+	}
+	for _, ch := range c.Channels {
+		if slices.Contains(source.Reaches(), ch.Name) {
 			const room = 4 << 20
-			part.Sinks = append(part.Sinks, sink)
-			part.Channels = append(part.Channels, config.Channel{Name: sink.Channel, MaxSize: room, Memory: room})
+			part.Sinks = append(part.Sinks, c.SinksOn(ch.Name)...)
+			part.Channels = append(part.Channels, config.Channel{Name: ch.Name, MaxSize: room, Memory: room, Optional: ch.Optional && len(source.Reaches()) > 1, Group: ch.Group})
 		}
 	}
 	if len(part.Sinks) == 0 {

@@ -41,10 +41,10 @@ func TestLinesWaitForABrokerThatIsDownAtTheStart(t *testing.T) {
 		Policy: delivery.Policy{Part: r.part}, Channel: delivery.NewChannel(1 << 20),
 		Open: func(ctx context.Context) (component.Sink, error) { return r.tryOpen(ctx, topic) },
 	}
-	kt.Check(t, new(delivery.Pool).Dispatch(t.Context(), "", batchOf("app", kt.Lines(0, 100)), []*delivery.Channel{outlet.Channel}, func() {}))
+	kt.Check(t, new(delivery.Pool).Dispatch(t.Context(), delivery.Sender{}, batchOf("app", kt.Lines(0, 100)), []*delivery.Channel{outlet.Channel}, func() {}))
 	outlet.Channel.Close()
 	done := make(chan error, 1)
-	go func() { done <- outlet.Run(t.Context()) }()
+	go func() { done <- outlet.Run(t.Context(), t.Context()) }()
 	r.awaitTrouble("the broker at " + r.Brokers)
 	cluster.Down.Store(false)
 	kt.Check(t, <-done)

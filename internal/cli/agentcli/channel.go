@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -72,7 +71,7 @@ func inspectChannels(path string, args []string) (channels []channelView, err er
 			others = append(others, c.Name)
 			continue
 		}
-		view, err := disk.Inspect(filepath.Join(file.Agent.DataDir, "channels", c.Name), stored.Delivered(c.Name))
+		view, err := disk.Inspect(file.Agent.ChannelDir(c.Name), stored.Delivered(c.Name))
 		if err != nil {
 			return nil, err
 		}

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
-	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/cli"
 )
@@ -19,8 +19,8 @@ func checkCommand() *cobra.Command {
 		Use:   "check FILE",
 		Short: "Validate the file of an agent or a topology",
 		Long: `Check reports every mistake in a configuration at once, each with its line and column. For a
-valid one it prints each sink's guarantee, and the topics and ACLs that the file needs. It reads
-the certificates and secrets that the file names, and does not touch the network.
+valid one it prints the guarantee of each source and sink, and the topics and ACLs that it needs.
+It reads the certificates and secrets that the file names, and does not touch the network.
 
 With --connect it also tries each cluster: the seeds and the credentials, every broker at its
 advertised address, the topics, the coordinators and the ACLs. It writes no record and creates
@@ -60,6 +60,10 @@ func describeFile(out io.Writer, path string, file *config.File) (used clusters)
 	if a := file.Agent; a != nil {
 		fmt.Fprintf(out, "%s is a valid agent. It keeps its positions and dead letters in %s.\n", path, a.DataDir)
 		sinks = a.Sinks
+		fmt.Fprintln(out, "\nSources:")
+		for _, source := range a.Sources {
+			fmt.Fprintf(out, "  %s\t%s\t%s\n", source.Name, source.Definition.Type, sourceGuarantee(a, source))
+		}
 	} else {
 		fmt.Fprintf(out, "%s is a valid topology, named %s.\n", path, file.Topology.Name)
 		used.addTopology(file.Topology)
@@ -67,12 +71,39 @@ func describeFile(out io.Writer, path string, file *config.File) (used clusters)
 	}
 	fmt.Fprintln(out, "\nSinks:")
 	for _, sink := range sinks {
-		d := component.Description{Guarantee: "at least once"}
-		if describer, ok := sink.Settings.(component.Describer); ok {
-			d = describer.Describe()
+		d := sink.Describe()
+		if file.Agent != nil {
+			d.Guarantee = throughChannel(file.Agent, sink, d.Guarantee)
 		}
 		fmt.Fprintf(out, "  %s\t%s\t%s; on_error: %s\n", sink.Name, sink.Definition.Type, d.Guarantee, sink.OnError)
 		used.addSink(sink, d)
 	}
 	return used
+}
+
+func sourceGuarantee(a *config.Agent, s config.Source) string {
+	inMemory := func(c config.Channel) bool {
+		return c.Type != config.Disk && !c.Optional && slices.Contains(s.Reaches(), c.Name)
+	}
+	switch d := s.Describe(); {
+	case d.Resumes:
+		return "goes on from its stored positions"
+	case d.Acknowledges:
+		return "confirms only what is durable; the rest must be sent again"
+	case slices.ContainsFunc(a.Channels, inMemory):
+		return "a crash loses what is in memory"
+	}
+	return "a crash loses what is not yet on disk"
+}
+
+// throughChannel adds to a sink's guarantee what its channel does to it.
+func throughChannel(a *config.Agent, sink config.Sink, guarantee string) string {
+	c := a.Channels[slices.IndexFunc(a.Channels, func(c config.Channel) bool { return c.Name == sink.Channel })]
+	if c.Group != nil {
+		guarantee += fmt.Sprintf(", for its share of a %s group", c.Group.Mode)
+	}
+	if c.Optional || c.Type == config.Disk && c.WhenFull != "block" {
+		guarantee += ", but its channel drops events when full"
+	}
+	return guarantee
 }

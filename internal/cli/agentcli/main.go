@@ -5,6 +5,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-io/millrace/agent"
+	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/cli"
 )
 
@@ -32,6 +33,7 @@ func agentCommand() *cobra.Command {
 		Short: "Run the agent",
 		Long: `The agent reads its sources, and delivers their lines to its sinks. A position is saved only
 when all before it is confirmed, so after a stop or a crash it goes on without a gap.
+SIGHUP reloads the configuration; a faulty one is refused, and the former goes on running.
 
 A whole configuration:
 
@@ -44,11 +46,7 @@ A whole configuration:
 		Example: `  millrace agent -c agent.yaml
   millrace agent -c agent.yaml --once --timeout 30s`,
 		RunE: cli.Action(func(cmd *cobra.Command, _ []string) error {
-			file, err := cli.LoadAgent(flags.Config)
-			if err != nil {
-				return err
-			}
-			return flags.Run(cmd, file, func(options agent.Options) (agent.Totals, error) {
+			return flags.Run(cmd, cli.LoadAgent, func(file *config.File, options agent.Options) (agent.Totals, error) {
 				return agent.Run(cmd.Context(), file.Agent, options)
 			})
 		}),

@@ -18,8 +18,10 @@ import (
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/cli"
 	"github.com/millrace-io/millrace/internal/daemon"
+	"github.com/millrace-io/millrace/internal/disk"
 	"github.com/millrace-io/millrace/internal/positions"
 )
 
@@ -131,6 +133,9 @@ like its very first. The agent must be stopped.`,
 				return err
 			}
 			defer func() { err = errors.Join(err, store.Close()) }()
+			if err := takeFramePositions(file.Agent, store); err != nil {
+				return err
+			}
 			if source != "" && (store.All()[source] == nil || !positions.IsSource(source)) {
 				return daemon.Misconfigured(fmt.Errorf("no positions are stored for a source %q; `millrace positions` lists them", source))
 			}
@@ -145,6 +150,28 @@ like its very first. The agent must be stopped.`,
 	cli.ConfigFlag(cmd, &path)
 	cmd.Flags().StringVar(&source, "source", "", "only for the source with this `NAME`")
 	return cmd
+}
+
+// takeFramePositions stores the positions that a crash has left in the disk channels alone. The next run
+// would else put them over the reset.
+func takeFramePositions(c *config.Agent, store *positions.Store) error {
+	for _, ch := range c.Channels {
+		notes := positions.OfChannel(ch.Name)
+		view, err := disk.Inspect(c.ChannelDir(ch.Name), 0)
+		if err != nil {
+			return err
+		}
+		applied := store.All().Number(notes, positions.Applied)
+		if view.Depth().Last <= applied {
+			continue
+		}
+		if err := view.Positions(applied, store.Set); err != nil {
+			return err
+		}
+		store.Set(notes, []event.Position{positions.Number(positions.Applied, view.Depth().Last)})
+	}
+	store.Flush()
+	return nil
 }
 
 // checkOwner refuses a user other than the one who owns something that the agent has made. The data

@@ -2,12 +2,10 @@
 package topologycli
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
+	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/cli"
-	"github.com/millrace-io/millrace/internal/daemon"
 	"github.com/millrace-io/millrace/topology"
 )
 
@@ -34,19 +32,13 @@ A whole topology, which prints the failed requests of an access log:
     show: {type: stdout, from: errors, encoding: json}
 
 'millrace check FILE' validates a file, and lists the topics and ACLs that it needs.
+SIGHUP reloads it.
 
 ` + cli.ExitStatus,
 		Example: `  millrace-topology -c topology.yaml
   millrace-topology -c topology.yaml --once > errors.ndjson`,
 		RunE: cli.Action(func(cmd *cobra.Command, _ []string) error {
-			file, err := cli.Load(flags.Config)
-			if err != nil {
-				return err
-			}
-			if file.Topology == nil {
-				return daemon.Misconfigured(fmt.Errorf("%s is for an agent: run it with millrace agent", flags.Config))
-			}
-			return flags.Run(cmd, file, func(options topology.Options) (topology.Totals, error) {
+			return flags.Run(cmd, cli.LoadTopology, func(file *config.File, options topology.Options) (topology.Totals, error) {
 				return topology.Run(cmd.Context(), file.Topology, options)
 			})
 		}),

@@ -1,0 +1,161 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/backoff"
+)
+
+// A source is one instance of a source, from its opening until all that it has sent is confirmed.
+type source struct {
+	*intake
+	agent  *agent
+	config config.Source
+	// predecessors have its name or its port. It starts after them.
+	predecessors []*source
+	component    component.Source // nil until it is open
+
+	stop    func()
+	stopped bool          // by a reload
+	done    chan struct{} // closed when it and its predecessors send no more
+	settled chan struct{} // closed when all that they have sent is confirmed, too
+}
+
+func (a *agent) newSource(c config.Source, w *wiring) *source {
+	return &source{intake: a.newIntake(c, w), agent: a, config: c, done: make(chan struct{}), settled: make(chan struct{})}
+}
+
+func (s *source) open(ctx context.Context) error {
+	opened, err := component.Open[component.Source](ctx, s.config.Configured, s.agent.Env(s.part))
+	if err == nil {
+		s.component = opened
+	}
+	return err
+}
+
+// free has a source that will never read let go of what its opening took.
+func (s *source) free() {
+	if s.component == nil {
+		return
+	}
+	over, cancel := context.WithCancel(context.Background())
+	cancel()
+	s.close()
+	_ = s.component.Run(over, s.intake) // it has nothing to report
+}
+
+// holdsClaimOf reports whether it may still have a port or the like that another source needs.
+func (s *source) holdsClaimOf(other *source) bool {
+	select {
+	case <-s.done:
+		return false
+	default:
+	}
+	// One port is taken to be one thing, as 0.0.0.0 overlaps with every address.
+	withoutHost := func(claim string) string {
+		kind, rest, _ := strings.Cut(claim, " ")
+		return kind + " " + rest[strings.LastIndexByte(rest, ':')+1:]
+	}
+	return slices.ContainsFunc(s.config.Describe().Claims, func(held string) bool {
+		return slices.ContainsFunc(other.config.Describe().Claims, func(needed string) bool { return withoutHost(held) == withoutHost(needed) })
+	})
+}
+
+// start runs the source in the background. reading ends when the agent stops reading.
+func (s *source) start(reading context.Context) {
+	// What can be read again is not worth a wait for room at the agent's end.
+	if s.sending = s.agent.Delivering(); s.config.Describe().Resumes {
+		s.sending = reading
+	}
+	ctx, stop := context.WithCancel(reading)
+	s.stop = stop
+	go func() {
+		for _, earlier := range s.predecessors {
+			<-earlier.done
+		}
+		if err := s.prepare(ctx); err != nil {
+			s.free()
+		} else {
+			s.fail(s.component.Run(ctx, s.intake))
+		}
+		s.close()
+		close(s.done)
+		s.agent.ended <- struct{}{}
+		if s.awaitPredecessors(reading) == nil && s.awaitConfirmations(reading) == nil {
+			s.predecessors = nil
+			close(s.settled)
+		}
+	}()
+}
+
+// prepare waits until the source is open and its positions are final. Its error is ctx's.
+func (s *source) prepare(ctx context.Context) error {
+	const opening = "opening"
+	if len(s.predecessors) > 0 {
+		s.part.ForgetTroubles("")
+	}
+	for retries := new(backoff.Backoff); s.component == nil; {
+		if err := s.open(ctx); err != nil {
+			s.part.Trouble(opening, fmt.Errorf("%w; retrying until it works", err))
+			if err := retries.Sleep(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	s.part.Recovered(opening)
+	if !s.config.Describe().Resumes {
+		return nil
+	}
+	name := s.config.Name
+	if err := errors.Join(s.awaitPredecessors(ctx), s.agent.doubts[name].wait(ctx)); err != nil {
+		return err
+	}
+	s.store.Edit(func() { s.agent.takeOverPositions(s.config) })
+	s.saved = s.store.Current(name).Saved(name)
+	return nil
+}
+
+func (s *source) awaitPredecessors(ctx context.Context) error {
+	for _, earlier := range s.predecessors {
+		earlier.Flush()
+		select {
+		case <-earlier.settled:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// rewire gives the source another way for its next batch, or with nil stops it.
+func (s *source) rewire(w *wiring) {
+	former := s.wiring.Load()
+	for _, stage := range former.stages {
+		if w == nil || !slices.Contains(w.stages, stage) {
+			stage.Replace()
+		}
+	}
+	if w != nil {
+		s.wiring.Store(w)
+	} else if !s.stopped {
+		s.stopped = true
+		s.stop()
+	}
+}
+
+// rewired returns a function that waits until the source no longer uses a wiring from before the call.
+func (s *source) rewired() (wait func()) {
+	if s.stopped {
+		return func() { <-s.done }
+	}
+	return func() {
+		_ = s.turn.Acquire(context.Background(), 1) // it cannot fail
+		s.turn.Release(1)
+	}
+}

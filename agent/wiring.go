@@ -1,0 +1,83 @@
+package agent
+
+import (
+	"context"
+	"slices"
+
+	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/delivery"
+	"github.com/millrace-io/millrace/internal/monitor"
+)
+
+// A wiring is the way of a source's batches. A reload replaces it between two of them.
+type wiring struct {
+	fields     component.Mapping[string, event.Value]
+	processors []config.Processor
+	stages     []*delivery.Stage
+	// channels has the optional ones first, so that they do not wait for the others.
+	channels []*channel
+	router   *router // nil when each channel gets every event
+	// sole is set when a batch is durable once it is in this disk channel.
+	sole *diskChannel
+}
+
+// newWiring takes over the stages of former, which may be nil, that are unchanged.
+func (p *plan) newWiring(ctx context.Context, c config.Source, former *wiring) (*wiring, error) {
+	w := &wiring{processors: c.Processors}
+	// The first to set a field wins, so the configuration can replace host and source.
+	for _, f := range append(slices.Clone(c.Fields), component.Mapping[string, any]{{Key: "host", Value: p.Host}, {Key: "source", Value: c.Name}}...) {
+		w.fields = append(w.fields, component.Entry[string, event.Value]{Key: f.Key, Value: scalar(f.Value)})
+	}
+	for i, processor := range c.Processors {
+		if former != nil && i < len(former.stages) && processor.Same(former.processors[i].Configured) && processor.OnError == former.processors[i].OnError {
+			w.stages = append(w.stages, former.stages[i])
+			continue
+		}
+		stage, err := p.NewStage(ctx, monitor.Processor, processor)
+		if err != nil {
+			return nil, err
+		}
+		w.stages = append(w.stages, stage)
+	}
+	for _, name := range c.Reaches() {
+		if ch := p.nextChannels[name]; ch.Optional {
+			w.channels = slices.Insert(w.channels, 0, ch)
+		} else {
+			w.channels = append(w.channels, ch)
+		}
+	}
+	if c.Route != nil {
+		w.router = newRouter(c, w.channels)
+	} else if len(w.channels) == 1 && !w.channels[0].Optional {
+		w.sole = w.channels[0].disk
+	}
+	return w, nil
+}
+
+func scalar(v any) event.Value {
+	switch v := v.(type) {
+	case bool:
+		return event.Bool(v)
+	case int64:
+		return event.Int(v)
+	case float64:
+		return event.Float(v)
+	case string:
+		return event.String(v)
+	}
+	return event.Value{}
+}
+
+func (w *wiring) process(ctx context.Context, b *event.Batch) error {
+	for _, f := range w.fields {
+		b.SetDefault(f.Key, f.Value)
+	}
+	for _, stage := range w.stages {
+		if err := stage.Run(ctx, b); err != nil {
+			return err
+		}
+	}
+	return nil
+}
