@@ -62,7 +62,8 @@ func (c *cluster) createTopic(name string, partitions int32) string {
 	if c.gate == nil {
 		c.t.Cleanup(func() { c.deleteTopic(name) })
 	}
-	c.ends(name) // waits for the leaders
+	// This waits for the leaders, and until the broker has forgotten a deleted topic of the same name.
+	eventually(c.t, "the new topic "+name, func() bool { return c.count(name) == 0 })
 	return name
 }
 
