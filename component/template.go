@@ -13,8 +13,8 @@ import (
 // Template is text with places for an event's fields and time: logs-%{app}-%Y%m%d.
 //
 // %{field} is a field's value, and an error if that is null or missing; %{field:-text} falls back on
-// the text. %% is a percent sign. The letters of strftime give the event's time. A value is put in
-// as it is, and never read as a template itself.
+// the text. Where an event has no such field, %{body} and %{time} are its own. %% is a percent sign. The
+// letters of strftime give the event's time. A value is never read as a template itself.
 type Template struct {
 	text  string
 	parts []templatePart
@@ -107,8 +107,29 @@ func (t *Template) Reads() []string {
 	return names
 }
 
-// Append appends the template's text for one event, with dates in the given zone.
+// Append appends the template's text for one event, with dates in the given zone, and values as they are.
 func (t *Template) Append(dst []byte, e event.Event, zone *time.Location) ([]byte, error) {
+	dst, missing := t.render(dst, e, zone, nil)
+	if missing != nil {
+		return dst, fmt.Errorf("the event has no field %q for %q: write %%{%s:-default} to allow that", missing, t.text, missing)
+	}
+	return dst, nil
+}
+
+// Escape appends a field's value in the form that its place needs. dst ends with the text before it.
+type Escape func(dst []byte, v event.Value) []byte
+
+// AppendEscaped is Append with each field's value put in by escape. Dates and fallbacks are the author's
+// own text, and are not escaped. Its error does not repeat the template, which may hold a secret.
+func (t *Template) AppendEscaped(dst []byte, e event.Event, zone *time.Location, escape Escape) ([]byte, error) {
+	dst, missing := t.render(dst, e, zone, escape)
+	if missing != nil {
+		return dst, fmt.Errorf("the event has no field %q: write %%{%s:-default} to allow that", missing, missing)
+	}
+	return dst, nil
+}
+
+func (t *Template) render(dst []byte, e event.Event, zone *time.Location, escape Escape) (text []byte, missing *event.Path) {
 	for i := range t.parts {
 		p := &t.parts[i]
 		switch {
@@ -117,14 +138,30 @@ func (t *Template) Append(dst []byte, e event.Event, zone *time.Location) ([]byt
 		case !p.isField:
 			dst = append(dst, p.text...)
 		default:
-			if v := e.Get(p.field); !v.IsNull() {
-				dst = v.AppendTo(dst)
-			} else if p.hasFallback {
+			switch v := p.value(e); {
+			case v.IsNull() && !p.hasFallback:
+				return dst, &p.field
+			case v.IsNull():
 				dst = append(dst, p.text...)
-			} else {
-				return dst, fmt.Errorf("the event has no field %q for %q: write %%{%s:-default} to allow that", p.field, t.text, p.field)
+			case escape == nil:
+				dst = v.AppendTo(dst)
+			default:
+				dst = escape(dst, v)
 			}
 		}
 	}
 	return dst, nil
+}
+
+func (p *templatePart) value(e event.Event) event.Value {
+	v := e.Get(p.field)
+	if v.IsNull() {
+		switch p.field.String() {
+		case "body":
+			return event.Bytes(e.Body())
+		case "time":
+			return event.Time(e.Time())
+		}
+	}
+	return v
 }

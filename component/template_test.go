@@ -37,6 +37,7 @@ func TestTemplatesPutInFieldsAndDates(t *testing.T) {
 		"%{status}%%%T":                 "200%04:04:05",
 		"%{none:-a:-b}%{null:-}":        "a:-b",
 		"%{app:-other} %{app.id:-none}": "shop none",
+		"%{body} %{time}":               "line 2026-12-31T20:04:05Z",
 		"%{sly}":                        "%{app}%Y",
 	} {
 		if got, err := render(text, time.FixedZone("", 8*3600)); err != nil || got != want {
@@ -57,6 +58,17 @@ func TestTemplateErrorsGiveTheRemedy(t *testing.T) {
 		if _, err := render(text, time.UTC); err == nil || err.Error() != want {
 			t.Errorf("got %v, want %s", err, want)
 		}
+	}
+}
+
+func TestOnlyValuesAreEscaped(t *testing.T) {
+	var template component.Template
+	if err := template.UnmarshalText([]byte("a %{app} %{status} %{none:-b} %Y")); err != nil {
+		t.Fatal(err)
+	}
+	got, err := template.AppendEscaped(nil, sampleEvent(), time.UTC, func(dst []byte, v event.Value) []byte { return v.AppendJSON(dst) })
+	if want := `a "shop" 200 b 2026`; err != nil || string(got) != want {
+		t.Errorf("got %s and %v, want %s", got, err, want)
 	}
 }
 
