@@ -80,6 +80,9 @@ func (d *decoder) decode(ctx context.Context, b *event.Batch, r *request) *refus
 		refused = d.addLines(b, text)
 	}
 	b.SetCommon("peer", event.String(r.peer))
+	if r.peerName != "" {
+		b.SetCommon("peer_name", event.String(r.peerName))
+	}
 	return refused
 }
 

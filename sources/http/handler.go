@@ -1,6 +1,7 @@
 package http
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
 	"fmt"
@@ -63,6 +64,10 @@ func (s *source) take(w http.ResponseWriter, req *http.Request) *refusal {
 	r := &request{
 		peer: peer, contentType: req.Header.Get("Content-Type"), encoding: req.Header.Get("Content-Encoding"),
 		upload: u, outcome: make(chan *refusal, 1),
+	}
+	if req.TLS != nil && len(req.TLS.PeerCertificates) > 0 {
+		cert := req.TLS.PeerCertificates[0]
+		r.peerName = cmp.Or(append([]string{cert.Subject.CommonName}, cert.DNSNames...)...)
 	}
 
 	// The request's own context is of no use: it ends when a sender closes only its writing side.

@@ -41,7 +41,7 @@ type source struct {
 
 // A request is a whole body, on its way from its handler to the one goroutine that sends.
 type request struct {
-	peer                  string
+	peer, peerName        string
 	contentType, encoding string
 	upload                *upload
 	outcome               chan *refusal // nil for durable; it has room, and gets one value at most
