@@ -73,7 +73,7 @@ func (d *decoder) decode(ctx context.Context, b *event.Batch, r *request) *refus
 		return refused
 	}
 	d.count++
-	b.Begin(d.env.Name+" "+r.peer, d.instance+"-"+strconv.FormatInt(d.count, 10), time.Now())
+	b.Begin("requests from "+r.peer, d.instance+"-"+strconv.FormatInt(d.count, 10), time.Now())
 	if d.Format == "json" || d.Format == "auto" && strings.Contains(media, "json") {
 		refused = d.addJSON(ctx, b, text)
 	} else {
