@@ -46,8 +46,9 @@ func Run(ctx context.Context, c *config.Topology, options Options) (Totals, erro
 			starts[topic] = spout.Start
 		}
 	}
+	group := d.Monitor.Part(monitor.Group, c.Name)
 	reader := consumer.New(kafka.NewClient(&c.Kafka), g, consumer.Options{
-		Group: cmp.Or(c.Group, c.Name), Topics: starts, Once: options.Once, Part: d.Monitor.Part(monitor.Group, c.Name),
+		Group: cmp.Or(c.Group, c.Name), Topics: starts, Once: options.Once, Part: group, Log: group.Log,
 	})
 	for topic, spout := range g.spouts {
 		d.Monitor.ExportLag(spout.part.Name, topic, func() int64 { return reader.Lag(topic) })

@@ -16,10 +16,12 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/rs/zerolog"
+
+	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/inorder"
 	"github.com/millrace-io/millrace/internal/kafka"
-	"github.com/millrace-io/millrace/internal/monitor"
 )
 
 // Receiver takes what the consumer reads. Its methods are called from several goroutines.
@@ -33,6 +35,15 @@ type Receiver interface {
 	Flush()
 }
 
+// Part is told how the consumer fares. Its methods are called from several goroutines.
+type Part interface {
+	component.Reporter
+	// Started says that the group has been joined.
+	Started()
+	// Step says that a position has moved, perhaps with no event to show for it.
+	Step()
+}
+
 // Options configure a Consumer.
 type Options struct {
 	Group string
@@ -40,7 +51,8 @@ type Options struct {
 	Topics map[string]kafka.Start
 	// Once reads to the end offsets that the topics have at the start.
 	Once bool
-	Part *monitor.Part
+	Part Part
+	Log  zerolog.Logger
 }
 
 type partition struct {

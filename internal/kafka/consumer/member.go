@@ -96,7 +96,7 @@ func (m *member) react(err error) error {
 	switch {
 	case errors.Is(err, sarama.ErrUnknownMemberId), errors.Is(err, sarama.ErrIllegalGeneration):
 		if lost := m.owned(); len(lost) > 0 {
-			m.Part.Log.Warn().Str("partitions", describe(lost)).Msg("the group has dropped this member; what it had not committed is read again")
+			m.Log.Warn().Str("partitions", describe(lost)).Msg("the group has dropped this member; what it had not committed is read again")
 		}
 		if errors.Is(err, sarama.ErrUnknownMemberId) {
 			m.id = "" // else the group still knows the id, and would wait for it to join
@@ -107,7 +107,7 @@ func (m *member) react(err error) error {
 		m.joined = false
 		return nil
 	case errors.Is(err, sarama.ErrInconsistentGroupProtocol):
-		m.fail(fmt.Errorf("group %s has members that are not Millrace runners: give the topology another name", m.Group))
+		m.fail(fmt.Errorf("group %s has members of another program: choose another group, which for a topology is its name", m.Group))
 	}
 	return err
 }
@@ -164,13 +164,13 @@ func (m *member) leave(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime+leaveTime)
 	defer cancel()
 	if err := m.handOver(ctx, m.owned()); err != nil {
-		m.Part.Log.Warn().Err(err).Msg("the last offsets were not committed, so some records will be read again")
+		m.Log.Warn().Err(err).Msg("the last offsets were not committed, so some records will be read again")
 	}
 	err := m.call(ctx, leaveTime, "leave the group", func(conn *kafka.Conn) (sarama.KError, error) {
 		_, err := conn.LeaveGroup(&sarama.LeaveGroupRequest{Version: 2, GroupId: m.Group, MemberId: m.id})
 		return sarama.ErrNoError, err
 	})
-	m.Part.Log.Debug().Err(err).Msg("left the group")
+	m.Log.Debug().Err(err).Msg("left the group")
 }
 
 func (m *member) owned() []partition {

@@ -40,7 +40,7 @@ func (m *member) rebalance(ctx context.Context) error {
 	m.claim(assigned)
 	err = m.handOver(ctx, revoked)
 	if now := describe(m.owned()); now != describe(before) {
-		m.Part.Log.Info().Str("partitions", now).Msg("assigned")
+		m.Log.Info().Str("partitions", now).Msg("assigned")
 	}
 	m.joined = len(revoked) == 0
 	return err

@@ -72,8 +72,9 @@ func (r *rig) join(m *reader) *reader {
 		kt.Check(r.t, start.UnmarshalText([]byte(m.start)))
 	}
 	m.t, m.monitor, m.ended = r.t, monitor.New(zerolog.New(m)), make(chan struct{})
+	part := m.monitor.Part(monitor.Group, "test")
 	m.Consumer = New(r.Client(), m, Options{
-		Group: r.group, Topics: map[string]kafka.Start{r.topic: start}, Once: m.once, Part: m.monitor.Part(monitor.Group, "test"),
+		Group: r.group, Topics: map[string]kafka.Start{r.topic: start}, Once: m.once, Part: part, Log: part.Log,
 	})
 	var ctx context.Context
 	ctx, m.cancel = context.WithCancel(r.t.Context())

@@ -1,0 +1,41 @@
+package kafka
+
+import (
+	"context"
+
+	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/kafka"
+	"github.com/millrace-io/millrace/internal/kafka/consumer"
+)
+
+type source struct {
+	cluster *kafka.Settings
+	options consumer.Options
+}
+
+func open(_ context.Context, s *Settings, env component.Env) (component.Source, error) {
+	starts := map[string]kafka.Start{}
+	for _, topic := range s.Topics {
+		starts[topic] = s.Start
+	}
+	return &source{&s.Kafka, consumer.Options{Group: s.Group, Topics: starts, Once: env.Once, Part: part{env.Report}, Log: env.Log}}, nil
+}
+
+func (s *source) Run(ctx context.Context, in component.Intake) error {
+	return consumer.New(kafka.NewClient(s.cluster), receiver{in}, s.options).Run(ctx)
+}
+
+// receiver implements consumer.Receiver. The batches carry no positions: those are the group's offsets.
+type receiver struct{ component.Intake }
+
+func (r receiver) Receive(ctx context.Context, _ string, b *event.Batch, confirm func()) error {
+	return r.Send(ctx, b, confirm)
+}
+
+// part implements consumer.Part. The engine judges a source's progress by what it sends, and its
+// readiness by the sinks.
+type part struct{ component.Reporter }
+
+func (part) Started() {}
+func (part) Step()    {}
