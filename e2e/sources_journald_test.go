@@ -52,22 +52,22 @@ func (j *journaldRig) log(file string, first, last int, fields ...string) {
 	}
 }
 
-// logLast adds an entry with so many fields that the writer archives the file before the next, and goes
+// logLast adds an entry to the file a, with so many fields that the writer archives it before the next, and goes
 // on in the same series.
-func (j *journaldRig) logLast(file string, n int) {
+func (j *journaldRig) logLast(n int) {
 	var fields []string
 	for i := range 900 {
 		fields = append(fields, fmt.Sprintf("F%d=", i))
 	}
-	j.log(file, n, n, fields...)
+	j.log("a", n, n, fields...)
 }
 
-// archives returns the paths of a file's archives, oldest first.
-func (j *journaldRig) archives(file string) []string {
+// archives returns the paths of the archives of the file a, oldest first.
+func (j *journaldRig) archives() []string {
 	j.t.Helper()
-	paths, _ := filepath.Glob(j.path("journal/" + file + "@*"))
+	paths, _ := filepath.Glob(j.path("journal/a@*"))
 	if len(paths) == 0 {
-		j.t.Fatalf("%s was not rotated", file)
+		j.t.Fatal("the file was not rotated")
 	}
 	return paths
 }
@@ -144,14 +144,14 @@ func TestJournaldCountsWhatWasVacuumedWhileItWasStopped(t *testing.T) {
 		t.Run(fmt.Sprint(unread), func(t *testing.T) {
 			j := newJournaldRig(newFolder(t)).toStdout("")
 			j.log("a", 1, 9)
-			j.logLast("a", 10)
+			j.logLast(10)
 			j.once()
 			if unread > 0 {
 				j.log("a", 11, 9+unread)
-				j.logLast("a", 10+unread)
+				j.logLast(10 + unread)
 			}
 			j.log("a", 11+unread, 30)
-			for _, path := range j.archives("a") {
+			for _, path := range j.archives() {
 				must(t, os.Remove(path))
 			}
 			agent := j.agent().start()
@@ -169,15 +169,15 @@ func TestJournaldCountsWhatWasVacuumedWhileItWasStopped(t *testing.T) {
 func TestJournaldCountsWhatWasVacuumedWhileItFollowed(t *testing.T) {
 	j := newJournaldRig(newFolder(t)).toStdout("")
 	j.log("a", 1, 9)
-	j.logLast("a", 10)
+	j.logLast(10)
 	j.log("a", 11, 16)
-	j.logLast("a", 17)
+	j.logLast(17)
 	j.log("a", 18, 18)
-	must(t, os.Remove(j.archives("a")[1]))
+	must(t, os.Remove(j.archives()[1]))
 	must(t, os.Rename(j.path("journal/a.journal"), j.path("late")))
 	agent := j.agent().start()
 	agent.awaitLines(10)
-	must(t, os.Remove(j.archives("a")[0]))
+	must(t, os.Remove(j.archives()[0]))
 	must(t, os.Rename(j.path("late"), j.path("journal/a.journal")))
 	agent.awaitLines(11)
 	agent.awaitLog("7 entries of the journal")
@@ -185,10 +185,10 @@ func TestJournaldCountsWhatWasVacuumedWhileItFollowed(t *testing.T) {
 
 func TestJournaldTakesAGapBetweenFilesThatAreThereForNoLoss(t *testing.T) {
 	j := newJournaldRig(newFolder(t)).toStdout("")
-	j.logLast("a", 1)
-	j.logLast("a", 2)
+	j.logLast(1)
+	j.logLast(2)
 	j.log("a", 3, 3)
-	must(t, os.Remove(j.archives("a")[1]))
+	must(t, os.Remove(j.archives()[1]))
 	if agent := j.once(); len(agent.stdout.lines()) != 2 || strings.Contains(agent.stderr.String(), "deleted") {
 		t.Errorf("got %q", agent.stdout.lines())
 	}
