@@ -28,7 +28,7 @@ const (
 //	required:"true"  it must be there, and a string or a list must not be empty
 //	enum:"a,b"       the strings that are allowed
 //	min:"1" max:"9"  its limits, written like its values
-//	path:"file"      a relative path starts at the configuration's folder; "glob" for a pattern
+//	path:"file"      a relative path starts at the configuration's folder; "glob" for a pattern, "template" for a Template
 //	inherit:"true"   when it is absent, the file's top-level setting of that name is taken
 //
 // A struct with rules that span fields has a Validate() error method, which may return several

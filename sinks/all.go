@@ -3,6 +3,8 @@ package sinks
 
 import (
 	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/sinks/file"
+	"github.com/millrace-io/millrace/sinks/http"
 	"github.com/millrace-io/millrace/sinks/kafka"
 	"github.com/millrace-io/millrace/sinks/stdout"
 )
@@ -10,6 +12,8 @@ import (
 // All returns the built-in sinks.
 func All() []component.Definition {
 	return []component.Definition{
+		file.Definition(),
+		http.Definition(),
 		kafka.Definition(),
 		stdout.Definition(),
 	}

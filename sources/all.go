@@ -3,12 +3,26 @@ package sources
 
 import (
 	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/sources/exec"
 	"github.com/millrace-io/millrace/sources/file"
+	"github.com/millrace-io/millrace/sources/http"
+	"github.com/millrace-io/millrace/sources/journald"
+	"github.com/millrace-io/millrace/sources/kafka"
+	"github.com/millrace-io/millrace/sources/pipe"
+	"github.com/millrace-io/millrace/sources/stdin"
+	"github.com/millrace-io/millrace/sources/tail"
 )
 
 // All returns the built-in sources.
 func All() []component.Definition {
 	return []component.Definition{
+		exec.Definition(),
 		file.Definition(),
+		http.Definition(),
+		journald.Definition(),
+		kafka.Definition(),
+		pipe.Definition(),
+		stdin.Definition(),
+		tail.Definition(),
 	}
 }

@@ -39,6 +39,8 @@ func (d *Decoder) absolute(path, kind string) string {
 	dir := d.Dir
 	if kind == "glob" {
 		dir = LiteralGlob(dir)
+	} else if kind == "template" {
+		dir = strings.ReplaceAll(dir, "%", "%%")
 	}
 	return filepath.Join(dir, path)
 }

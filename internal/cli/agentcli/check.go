@@ -63,6 +63,7 @@ func describeFile(out io.Writer, path string, file *config.File) (used clusters)
 		fmt.Fprintln(out, "\nSources:")
 		for _, source := range a.Sources {
 			fmt.Fprintf(out, "  %s\t%s\t%s\n", source.Name, source.Definition.Type, sourceGuarantee(a, source))
+			used.addSource(source)
 		}
 	} else {
 		fmt.Fprintf(out, "%s is a valid topology, named %s.\n", path, file.Topology.Name)

@@ -15,6 +15,7 @@ import (
 	"github.com/millrace-io/millrace/internal/kafka"
 	"github.com/millrace-io/millrace/internal/kafka/probe"
 	kafkasink "github.com/millrace-io/millrace/sinks/kafka"
+	kafkasource "github.com/millrace-io/millrace/sources/kafka"
 )
 
 // transactionPrefix starts the transactional id and the group of an exactly-once sink.
@@ -52,6 +53,15 @@ func (cs *clusters) addTopology(t *config.Topology) {
 		}
 	}
 	cs.add(&t.Kafka, probe.Need{Kind: probe.Topic, Name: t.DeadLetterTopic(), Write: true, Create: &kafka.NewTopic{}})
+}
+
+func (cs *clusters) addSource(source config.Source) {
+	if s, ok := source.Settings.(*kafkasource.Settings); ok {
+		cs.add(&s.Kafka, probe.Need{Kind: probe.Group, Name: s.Group, Read: true})
+		for _, topic := range s.Topics {
+			cs.add(&s.Kafka, probe.Need{Kind: probe.Topic, Name: topic, Read: true})
+		}
+	}
 }
 
 func (cs *clusters) addSink(sink config.Sink, d component.Description) {

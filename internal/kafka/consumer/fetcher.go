@@ -118,6 +118,9 @@ func (f *fetcher) round(ctx context.Context, reads []read) error {
 		f.giveBack(reads...)
 		return fmt.Errorf("fetch from the broker at %s: %w", f.addr, err)
 	}
+	if len(resp.Blocks) == 0 && resp.ThrottleTime > 0 {
+		return nil // a broker answers a client over its quota with nothing; sarama delays the next request
+	}
 	var problem error
 	for _, r := range reads {
 		if err := f.take(ctx, r, resp.GetBlock(r.topic, r.id)); err != nil {
