@@ -51,6 +51,7 @@ const (
 	parsed
 	dropped
 	failed
+	isPart // until Sweep has put it in its place
 )
 
 // A run is what consecutive events from one stream have in common.
@@ -135,6 +136,7 @@ const (
 	rowSize   = int(unsafe.Sizeof(row{}))
 	fieldSize = int(unsafe.Sizeof(field{}))
 	runSize   = int(unsafe.Sizeof(run{}))
+	partSize  = int(unsafe.Sizeof(part{}))
 	batchSize = int(unsafe.Sizeof(Batch{}))
 )
 
@@ -146,7 +148,7 @@ func (b *Batch) Size() int {
 // Footprint returns about how many bytes of memory the batch holds, used or not.
 func (b *Batch) Footprint() int {
 	return batchSize + cap(b.arena) + (cap(b.rows)+cap(b.mark.rows))*rowSize +
-		cap(b.fields)*fieldSize + cap(b.runs)*runSize
+		cap(b.fields)*fieldSize + cap(b.runs)*runSize + cap(b.mark.parts)*partSize
 }
 
 // Reset empties the batch and keeps its memory. All that it has lent becomes invalid.

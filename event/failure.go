@@ -13,16 +13,18 @@ type mark struct {
 	arena    int
 	fields   uint32 // entries below this belong to the saved rows, and are copied before an edit
 	failures []Failure
+	parts    []part
 }
 
 func (m *mark) reset() {
 	clear(m.failures)
-	*m = mark{rows: m.rows[:0], runs: m.runs[:0], failures: m.failures[:0]}
+	*m = mark{rows: m.rows[:0], runs: m.runs[:0], failures: m.failures[:0], parts: m.parts[:0]}
 }
 
 // Fail reports that a processor cannot handle this event, and undoes its edits since the last Mark.
 // The engine then applies the processor's on_error. Only the first failure of an event counts.
 func (e Event) Fail(err error) {
+	e = e.whole()
 	r, m := e.row(), &e.b.mark
 	if r.flags&failed == 0 {
 		m.failures = append(m.failures, Failure{e.i, err})
@@ -51,12 +53,15 @@ func (b *Batch) Rollback() {
 	b.rows = append(b.rows[:0], m.rows...)
 	b.runs = append(b.runs[:0], m.runs...)
 	b.arena, b.fields = b.arena[:m.arena], b.fields[:m.fields]
-	m.failures = m.failures[:0]
+	m.failures, m.parts = m.failures[:0], m.parts[:0]
 }
 
-// Sweep removes the dropped events, and forgets the failures and the Mark. The engine calls it after
-// a processor.
+// Sweep puts the parts in their places, removes the dropped events, and forgets the failures and the
+// Mark. The engine calls it after a processor.
 func (b *Batch) Sweep() {
+	if len(b.mark.parts) > 0 {
+		b.placeParts()
+	}
 	kept := 0
 	for i := range b.rows {
 		if r := &b.rows[i]; r.flags&dropped == 0 {
