@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/processors/internal/jsontext"
 )
 
 // logfmt reads key=value pairs. Values are strings, and a key without one is true.
@@ -61,7 +62,7 @@ func (l *logfmt) value(text []byte, start int) (value []byte, end int, err error
 		return text[start:end], end, nil
 	}
 	escaped := false
-	for end = plainEnd(text, start+1); end < len(text) && text[end] != '"'; end = plainEnd(text, end+1) {
+	for end = jsontext.PlainEnd(text, start+1); end < len(text) && text[end] != '"'; end = jsontext.PlainEnd(text, end+1) {
 		if text[end] == '\\' && end+1 < len(text) {
 			escaped = true
 			end++

@@ -2,7 +2,9 @@
 package parse
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -13,7 +15,7 @@ import (
 
 // Definition defines the processor.
 func Definition() component.Definition {
-	return component.DefineProcessor("parse", "Turns access logs, JSON, logfmt or text that follows a pattern into typed fields.", open)
+	return component.DefineProcessor("parse", "Turns access logs, JSON, logfmt, CSV or text that follows a pattern into typed fields.", open)
 }
 
 // A format reads one kind of text.
@@ -23,6 +25,9 @@ type format interface {
 	// names returns the fields that parse can set, or nil if they depend on the text.
 	names() []string
 }
+
+// errNoData is a format's answer to a line that only lays a file out, such as a header.
+var errNoData = errors.New("the line holds no data")
 
 type processor struct {
 	*Settings
@@ -49,7 +54,11 @@ func open(_ context.Context, s *Settings, _ component.Env) (component.Processor,
 func (p *processor) Process(_ context.Context, b *event.Batch) error {
 	for i := range b.Len() {
 		e := b.At(i)
-		if err := p.parse(e); err != nil {
+		switch err := p.parse(e); {
+		case err == nil:
+		case errors.Is(err, errNoData):
+			e.Drop()
+		default:
 			e.Fail(err)
 		}
 	}
@@ -91,8 +100,8 @@ func (p *processor) parseUnderTarget(text []byte, e event.Event) error {
 	staged := p.staging.Add(nil, 0, 0)
 	staged.SetTime(e.Time())
 
-	if json, ok := p.format.(*jsonFormat); ok && !json.startsObject(text) && p.TimeField == nil {
-		v, err := json.parseValue(text)
+	if json, ok := p.format.(*jsonFormat); ok && json.First(text) != '{' && p.TimeField == nil {
+		v, err := json.Value(text)
 		if err != nil {
 			return err
 		}
@@ -139,6 +148,12 @@ func (p *processor) interpret(e event.Event) error {
 		}
 	}
 	return nil
+}
+
+// bareLine removes what a line keeps when it did not come from a file source: a byte order mark, and its ending.
+func bareLine(text []byte) []byte {
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	return bytes.TrimSuffix(bytes.TrimSuffix(text, []byte("\n")), []byte("\r"))
 }
 
 // syntaxError says what is wrong with the text, and at which byte, counted from 1.

@@ -61,7 +61,7 @@ func FuzzDelimiterAgreesWithARegex(f *testing.F) {
 func FuzzDelimiterPattern(f *testing.F) {
 	f.Add(`%{a->} %{b.c}|%{}`, `1  2|3`)
 	f.Fuzz(func(t *testing.T, pattern, line string) {
-		settings := &parse.Settings{Format: "delimiter", Pattern: pattern}
+		settings := &parse.Settings{Format: "delimiter", Pattern: []string{pattern}}
 		configured := component.Configured{Definition: parse.Definition(), Settings: settings}
 		p, err := component.Open[component.Processor](t.Context(), configured, component.Env{})
 		if invalid := settings.Validate(); (invalid == nil) != (err == nil) {

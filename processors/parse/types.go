@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/processors/parse/internal/timestamp"
 )
 
 // A fieldType is a kind that a field can be converted to.
@@ -52,17 +53,21 @@ func (p *processor) timeOf(v event.Value, e event.Event) (time.Time, error) {
 
 // convert goes by way of the value's text, so 200.0 is the int 200 and 1.5 is no int.
 func (p *processor) convert(v event.Value, to fieldType, e event.Event) (event.Value, error) {
-	text := p.textOf(v)
-	if to == typeString {
+	return to.read(p.textOf(v), p.times, e)
+}
+
+// read converts a text. Only typeTime needs times.
+func (t fieldType) read(text []byte, times *timestamp.Parser, e event.Event) (event.Value, error) {
+	if t == typeString {
 		return event.Bytes(text), nil
 	}
 	if text = bytes.TrimSpace(text); len(text) == 0 || isDash(text) {
 		return event.Value{}, nil
 	}
-	switch to {
+	switch t {
 	case typeTime:
-		t, err := p.times.Parse(text, e)
-		return event.Time(t), err
+		at, err := times.Parse(text, e)
+		return event.Time(at), err
 	case typeInt:
 		if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
 			return event.Int(n), nil
@@ -78,7 +83,7 @@ func (p *processor) convert(v event.Value, to fieldType, e event.Event) (event.V
 			}
 		}
 	}
-	return v, fmt.Errorf("cannot convert %.40q to %s", text, to)
+	return event.Value{}, fmt.Errorf("cannot convert %.40q to %s", text, t)
 }
 
 // isDash reports whether the text is a log's mark for "no value".

@@ -1,8 +1,8 @@
-package parse
+// Package jsontext reads JSON into values, without allocating.
+package jsontext
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 
 	"github.com/millrace-io/millrace/event"
@@ -11,19 +11,19 @@ import (
 // maxDepth bounds the nesting of lists and objects, the outermost included.
 const maxDepth = 64
 
-// jsonFormat reads JSON as RFC 8259 has it, after an optional byte order mark. Bytes that are not
-// UTF-8 are kept.
-type jsonFormat struct {
+// Reader reads JSON as RFC 8259 has it, after an optional byte order mark. Bytes that are not UTF-8
+// are kept. What it returns is lent until it reads the next text. The zero Reader is ready for use.
+type Reader struct {
 	text      []byte
 	at        int
-	fields    members
 	builder   event.Builder
 	unescaped []byte // only appended to while a text is read, so the strings in it stay valid
 }
 
-func (*jsonFormat) names() []string { return nil }
+// Visitor is given a member's key or an item's text, and its value. An error ends the reading.
+type Visitor func(text []byte, v event.Value) error
 
-func (j *jsonFormat) start(text []byte) {
+func (j *Reader) start(text []byte) {
 	j.text, j.at, j.unescaped = text, 0, j.unescaped[:0]
 	j.builder.Reset()
 	if bytes.HasPrefix(text, []byte("\ufeff")) {
@@ -31,38 +31,17 @@ func (j *jsonFormat) start(text []byte) {
 	}
 }
 
-func (j *jsonFormat) release() {
-	j.text = nil
-	j.fields.reset()
-}
+func (j *Reader) release() { j.text = nil }
 
-func (j *jsonFormat) startsObject(text []byte) bool {
+// First returns the byte that the text's value starts with, or 0 if there is none.
+func (j *Reader) First(text []byte) byte {
 	defer j.release()
 	j.start(text)
-	return j.peek() == '{'
+	return j.peek()
 }
 
-func (j *jsonFormat) parse(text []byte, e event.Event) error {
-	if !j.startsObject(text) {
-		if _, err := j.parseValue(text); err != nil {
-			return err
-		}
-		return errors.New("the JSON is not an object: set target to put it in a field")
-	}
-	defer j.release()
-	j.text = text
-	if err := j.object(1, true); err != nil {
-		return err
-	}
-	if err := j.end(); err != nil {
-		return err
-	}
-	j.fields.setOn(e)
-	return nil
-}
-
-// parseValue reads JSON of any kind, and lends it until the next text is read.
-func (j *jsonFormat) parseValue(text []byte) (event.Value, error) {
+// Value reads JSON of any kind.
+func (j *Reader) Value(text []byte) (event.Value, error) {
 	defer j.release()
 	j.start(text)
 	v, err := j.value(0)
@@ -72,15 +51,43 @@ func (j *jsonFormat) parseValue(text []byte) (event.Value, error) {
 	return v, j.end()
 }
 
-func (j *jsonFormat) end() error {
+// Members reads an object. It may have visited some members when it fails.
+func (j *Reader) Members(text []byte, visit Visitor) error {
+	defer j.release()
+	if j.start(text); j.peek() != '{' {
+		return j.expected("an object")
+	}
+	if err := j.object(1, visit); err != nil {
+		return err
+	}
+	return j.end()
+}
+
+// Items reads an array. It may have visited some items when it fails.
+func (j *Reader) Items(text []byte, visit Visitor) error {
+	defer j.release()
+	if j.start(text); j.peek() != '[' {
+		return j.expected("an array")
+	}
+	if err := j.list(1, visit); err != nil {
+		return err
+	}
+	return j.end()
+}
+
+func syntaxError(at int, problem string) error {
+	return fmt.Errorf("not JSON: %s at byte %d", problem, at+1)
+}
+
+func (j *Reader) end() error {
 	if j.peek(); j.at < len(j.text) {
-		return syntaxError("JSON", j.at, "more text follows the value")
+		return syntaxError(j.at, "more text follows the value")
 	}
 	return nil
 }
 
 // peek skips white space and returns the next byte, or 0 at the end.
-func (j *jsonFormat) peek() byte {
+func (j *Reader) peek() byte {
 	for ; j.at < len(j.text); j.at++ {
 		if c := j.text[j.at]; c > ' ' || c != ' ' && c != '\t' && c != '\r' && c != '\n' {
 			return c
@@ -89,7 +96,7 @@ func (j *jsonFormat) peek() byte {
 	return 0
 }
 
-func (j *jsonFormat) skip(c byte) bool {
+func (j *Reader) skip(c byte) bool {
 	if j.peek() != c {
 		return false
 	}
@@ -97,15 +104,15 @@ func (j *jsonFormat) skip(c byte) bool {
 	return true
 }
 
-func (j *jsonFormat) expected(what string) error {
+func (j *Reader) expected(what string) error {
 	if j.at >= len(j.text) {
-		return syntaxError("JSON", j.at, "expected "+what+", but the text ends")
+		return syntaxError(j.at, "expected "+what+", but the text ends")
 	}
-	return syntaxError("JSON", j.at, "expected "+what)
+	return syntaxError(j.at, "expected "+what)
 }
 
 // value reads a value inside depth lists and objects. A list or an object is added to the builder.
-func (j *jsonFormat) value(depth int) (event.Value, error) {
+func (j *Reader) value(depth int) (event.Value, error) {
 	switch c := j.peek(); {
 	case c == '"':
 		text, err := j.string()
@@ -124,7 +131,7 @@ func (j *jsonFormat) value(depth int) (event.Value, error) {
 	return event.Value{}, j.expected("a value")
 }
 
-func (j *jsonFormat) word(word string) bool {
+func (j *Reader) word(word string) bool {
 	end := j.at + len(word)
 	if end > len(j.text) || string(j.text[j.at:end]) != word {
 		return false
@@ -133,16 +140,16 @@ func (j *jsonFormat) word(word string) bool {
 	return true
 }
 
-func (j *jsonFormat) composite(opening byte, depth int) (v event.Value, err error) {
+func (j *Reader) composite(opening byte, depth int) (v event.Value, err error) {
 	switch {
 	case depth > maxDepth:
 		return v, fmt.Errorf("the JSON is nested more than %d deep at byte %d", maxDepth, j.at+1)
 	case opening == '{':
 		j.builder.OpenObject()
-		err = j.object(depth, false)
+		err = j.object(depth, nil)
 	default:
 		j.builder.OpenList()
-		err = j.list(depth)
+		err = j.list(depth, nil)
 	}
 	if err != nil {
 		return v, err
@@ -151,7 +158,7 @@ func (j *jsonFormat) composite(opening byte, depth int) (v event.Value, err erro
 }
 
 // item reads a value into the open list or object.
-func (j *jsonFormat) item(depth int) error {
+func (j *Reader) item(depth int) error {
 	v, err := j.value(depth)
 	if err == nil && v.Kind() != event.KindList && v.Kind() != event.KindObject {
 		j.builder.Add(v)
@@ -159,12 +166,26 @@ func (j *jsonFormat) item(depth int) error {
 	return err
 }
 
-func (j *jsonFormat) list(depth int) error {
+func (j *Reader) listItem(depth int, visit Visitor) error {
+	if visit == nil {
+		return j.item(depth)
+	}
+	j.peek()
+	start := j.at
+	v, err := j.value(depth)
+	if err != nil {
+		return err
+	}
+	return visit(j.text[start:j.at], v)
+}
+
+// list reads items into the builder, unless there is a visitor.
+func (j *Reader) list(depth int, visit Visitor) error {
 	if j.at++; j.skip(']') {
 		return nil
 	}
 	for {
-		if err := j.item(depth); err != nil {
+		if err := j.listItem(depth, visit); err != nil {
 			return err
 		}
 		if j.skip(']') {
@@ -176,13 +197,13 @@ func (j *jsonFormat) list(depth int) error {
 	}
 }
 
-// object reads members into the builder or, at the top, into the fields.
-func (j *jsonFormat) object(depth int, top bool) error {
+// object reads members into the builder, unless there is a visitor.
+func (j *Reader) object(depth int, visit Visitor) error {
 	if j.at++; j.skip('}') {
 		return nil
 	}
 	for {
-		if err := j.member(depth, top); err != nil {
+		if err := j.member(depth, visit); err != nil {
 			return err
 		}
 		if j.skip(',') {
@@ -195,7 +216,7 @@ func (j *jsonFormat) object(depth int, top bool) error {
 	}
 }
 
-func (j *jsonFormat) member(depth int, top bool) error {
+func (j *Reader) member(depth int, visit Visitor) error {
 	if j.peek() != '"' {
 		return j.expected("a key in double quotes")
 	}
@@ -206,7 +227,7 @@ func (j *jsonFormat) member(depth int, top bool) error {
 	if !j.skip(':') {
 		return j.expected("a colon")
 	}
-	if !top {
+	if visit == nil {
 		j.builder.Key(key)
 		return j.item(depth)
 	}
@@ -214,5 +235,5 @@ func (j *jsonFormat) member(depth int, top bool) error {
 	if err != nil {
 		return err
 	}
-	return j.fields.add(key, v)
+	return visit(key, v)
 }

@@ -1,4 +1,4 @@
-package parse
+package jsontext
 
 import (
 	"encoding/binary"
@@ -12,9 +12,9 @@ import (
 	"github.com/millrace-io/millrace/event"
 )
 
-// plainEnd returns the index of the first quote, backslash or control character from at on, or else
+// PlainEnd returns the index of the first quote, backslash or control character from at on, or else
 // the text's length. It looks at eight bytes at a time.
-func plainEnd(text []byte, at int) int {
+func PlainEnd(text []byte, at int) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; at+8 <= len(text); at += 8 {
 		w := binary.LittleEndian.Uint64(text[at:])
@@ -30,9 +30,9 @@ func plainEnd(text []byte, at int) int {
 }
 
 // string reads a string from its opening quote. One without escapes is a part of the text.
-func (j *jsonFormat) string() ([]byte, error) {
+func (j *Reader) string() ([]byte, error) {
 	start := j.at + 1
-	end := plainEnd(j.text, start)
+	end := PlainEnd(j.text, start)
 	if end < len(j.text) && j.text[end] == '"' {
 		j.at = end + 1
 		return j.text[start:end], nil
@@ -47,17 +47,17 @@ func (j *jsonFormat) string() ([]byte, error) {
 			j.at++
 			return j.unescaped[from:], nil
 		case j.text[end] != '\\':
-			return nil, syntaxError("JSON", end, "a string holds a bare control character")
+			return nil, syntaxError(end, "a string holds a bare control character")
 		case !j.escape():
-			return nil, syntaxError("JSON", end, "a string holds an unknown escape")
+			return nil, syntaxError(end, "a string holds an unknown escape")
 		}
 		start = j.at
-		end = plainEnd(j.text, start)
+		end = PlainEnd(j.text, start)
 	}
 }
 
 // escape decodes one escape. Half a surrogate pair becomes U+FFFD.
-func (j *jsonFormat) escape() bool {
+func (j *Reader) escape() bool {
 	if j.at+1 < len(j.text) {
 		if k := strings.IndexByte(`"\/bfnrt`, j.text[j.at+1]); k >= 0 {
 			j.unescaped = append(j.unescaped, "\"\\/\b\f\n\r\t"[k])
@@ -94,7 +94,7 @@ func codeUnit(text []byte) (rune, bool) {
 }
 
 // number reads an int or a float. One that does not fit becomes a string, which loses no digit.
-func (j *jsonFormat) number() (event.Value, error) {
+func (j *Reader) number() (event.Value, error) {
 	start := j.at
 	negative := j.next('-')
 	first := j.at
@@ -128,7 +128,9 @@ func (j *jsonFormat) number() (event.Value, error) {
 	return event.Bytes(text), nil
 }
 
-func (j *jsonFormat) next(c byte) bool {
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func (j *Reader) next(c byte) bool {
 	if j.at >= len(j.text) || j.text[j.at] != c {
 		return false
 	}
@@ -136,7 +138,7 @@ func (j *jsonFormat) next(c byte) bool {
 	return true
 }
 
-func (j *jsonFormat) digits() bool {
+func (j *Reader) digits() bool {
 	start := j.at
 	for j.at < len(j.text) && isDigit(j.text[j.at]) {
 		j.at++
@@ -144,7 +146,7 @@ func (j *jsonFormat) digits() bool {
 	return j.at > start
 }
 
-func (j *jsonFormat) exponent() bool {
+func (j *Reader) exponent() bool {
 	if !j.next('+') {
 		j.next('-')
 	}

@@ -102,6 +102,15 @@ func JSON(e event.Event) string {
 	return strings.NewReplacer(unchanged+",", "", unchanged, "").Replace(string(e.AppendJSON(nil)))
 }
 
+// Bodies returns the bodies of a batch.
+func Bodies(b *event.Batch) []string {
+	var bodies []string
+	for i := range b.Len() {
+		bodies = append(bodies, string(b.At(i).Body()))
+	}
+	return bodies
+}
+
 // rerun returns a function that processes a fresh copy of the batch, in which nothing may fail.
 func rerun(t testing.TB, p component.Processor, input *event.Batch) func() {
 	var b event.Batch
