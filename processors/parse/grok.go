@@ -1,6 +1,7 @@
 package parse
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -54,8 +55,6 @@ func (g *grokFormat) names() []string {
 	return names
 }
 
-var errNoGrokMatch = errors.New("the text matches no grok pattern: mend it, or add %{GREEDYDATA:message} as the last one")
-
 func (g *grokFormat) parse(text []byte, e event.Event) error {
 	text = bareLine(text)
 	for _, p := range g.patterns {
@@ -63,7 +62,21 @@ func (g *grokFormat) parse(text []byte, e event.Event) error {
 			return setCaptures(p.Captures, text, match[2:], e)
 		}
 	}
-	return errNoGrokMatch
+	return noGrokMatch(text)
+}
+
+// noGrokMatch names the causes that do not show when the line is printed.
+func noGrokMatch(text []byte) error {
+	remedy := "add one for lines like this"
+	switch {
+	case len(bytes.TrimSpace(text)) == 0:
+		remedy = "it is blank, so drop it with a filter first"
+	case bytes.Contains(text, []byte("\x1b[")):
+		remedy = `it has colour codes, so first replace the pattern \x1b\[[0-9;]*m with nothing`
+	case bytes.Contains(text, []byte("\u00a0")):
+		remedy = `it has a no-break space, which only \xA0 matches`
+	}
+	return errors.New("the text matches no grok pattern: " + remedy)
 }
 
 func setCaptures(captures []grok.Capture, text []byte, places []int, e event.Event) error {

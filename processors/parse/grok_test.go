@@ -18,6 +18,9 @@ func TestGrokCapturesBecomeFields(t *testing.T) {
 		example{"a stack trace stays whole", "2026-01-02 03:04:05 ERROR 2ms oh\n\tat A",
 			`{"time":"2026-01-02T03:04:05Z","ts":"2026-01-02 03:04:05","log":{"level":"ERROR"},"took":2,"msg":"oh\n\tat A"}`},
 		example{"no match", `hello`, "matches no grok pattern"},
+		example{"a blank line", ` `, "it is blank"},
+		example{"colours", "2026-01-02 03:04:05 \x1b[32mINFO\x1b[0m 2ms x", "colour codes"},
+		example{"a no-break space", "2026-01-02 03:04:05\u00a0INFO 2ms x", "no-break space"},
 	)
 	check(t, `format: grok, definitions: {ORDER: 'o-%{INT:id:long}', WORD: '[a-z(]+'}, pattern: ['%{ORDER:order} (?<[a][b]>[(?=]{2})', 'n=%{NUMBER:n:int}', '%{WORD:w}']`,
 		example{"the first that matches", `n=1 o-7 (=`, `{"order":"o-7","id":7,"a":{"b":"(="}}`},

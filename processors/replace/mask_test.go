@@ -40,7 +40,7 @@ func TestEmailAddressesAreMasked(t *testing.T) {
 	wantMasked(t, "email",
 		`to «ann@example.com».`, `<«a.b+c_d@mail.example.co.uk»>,«x@y.io»`, `'«o'neil@example.com»'`, `«zoë@müller.de»`, `用户«ann@example.com»登录`,
 		`GET /?to=«ann%40example.com»&x=1`, `{"m":"hi\n«ann@example.com»","n":"\u003c«zo\u00eb\u0040example.com»\u003e"}`,
-		`root@localhost lodash@4.17.21 @ann a@ Object@1b6d3586`,
+		`{"m":"{\"a\":\"«\\u00e9a@example.com»\"}"}`, `\n@example.com root@localhost lodash@4.17.21 @ann a@ Object@1b6d3586`,
 	)
 }
 
@@ -62,6 +62,7 @@ func TestTokensAreMasked(t *testing.T) {
 		`password=«hunter2» user=ann`, `?api_key=«a1»&b=2&access_token=«x%2Fy» HTTP/1.1`, `"GET /?token=«abc»" 200`, `next=%2F%3Ftoken%3D«abc»`,
 		`DB_PASSWORD = '«a b»' X-Api-Key: «k1», pass=«a,b;c&d»`, `Uid=a;Pwd=«x"y»;Db=c`, `:secret => "«a\"b»", password='«it''s»'`,
 		`{"clientSecret": "«a\\»", "n": 1}`, `{"m":"{\"password\":\"«a\\\"b»\"}"}`, `{"m":"token=«abc»\nnext"}`, `password="«never closed»`,
+		`{"m":"password='«cut off»","n":1}`, `no secret: «password:» «hunter2»`, `msg="with password="«$ecret»" failed"`,
 		`postgres://ann:«p@ss»@db:5432/x https://example.com:8080/a@b`, "-----BEGIN RSA PRIVATE"+" KEY-----«\nMIIB\nAAAA\n»-----END RSA",
 		`bearer authentication, max_tokens=5 bypass=1 password= user=ann token=null Token::new task-`+filler,
 		`{"m":"Enter your password:","token":null,"secret":"","has_password":true}`,

@@ -35,25 +35,31 @@ func wideLetter(text []byte, at int) int {
 	return 0
 }
 
+// localBefore returns the length of the character that ends before an index, or 0 if no address has it.
+func localBefore(text []byte, at int) int {
+	const escape = len(`\u00e9`)
+	switch {
+	case wideLetter(text, at-2) == 2:
+		return 2
+	case wideLetter(text, at-escape) == escape:
+		return escape + backslashesBefore(text, at-escape) // JSON within JSON has more of them
+	case isAt(text, at-1, alnum|dash|dot|localSign):
+		return 1
+	}
+	return 0
+}
+
 // localStart returns where the name before an @ starts, but no index below from.
 func localStart(text []byte, from, at int) int {
 	start := at
-	for start > from {
-		if start-2 >= from && wideLetter(text, start-2) == 2 {
-			start -= 2
-		} else if start-6 >= from && wideLetter(text, start-6) == 6 {
-			start -= 6
-		} else if is(text[start-1], alnum|dash|dot|localSign) {
-			start--
-		} else {
-			break
-		}
+	for n := localBefore(text, start); n > 0 && start-n >= from; n = localBefore(text, start) {
+		start -= n
 	}
 	// The letters of an escape before the address are not its own.
 	if start < at && backslashesBefore(text, start)%2 == 1 {
-		if text[start] == 'u' && start+5 < at && skip(text[:start+5], start+1, hex) == start+5 {
+		if text[start] == 'u' && start+5 <= at && skip(text[:start+5], start+1, hex) == start+5 {
 			start += 5
-		} else if start+1 < at && bytes.IndexByte([]byte("nrtbf"), text[start]) >= 0 {
+		} else if bytes.IndexByte([]byte("nrtbf"), text[start]) >= 0 {
 			start++
 		}
 	}

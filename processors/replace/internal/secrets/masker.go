@@ -5,7 +5,6 @@ package secrets
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 )
@@ -146,8 +145,8 @@ func (m *Masker) AppendName(dst, name []byte) (_ []byte, changed bool) {
 func (m *Masker) add(start, end int, k kind) { m.spans = append(m.spans, span{start, end, k}) }
 
 func (m *Masker) find(text []byte) {
-	const shortest = len("pwd=x")
-	if m.spans = m.spans[:0]; len(text) < shortest {
+	// Most names and values are one short word, and no secret is.
+	if m.spans = m.spans[:0]; len(text) < minCard && skip(text, 0, alnum|dash|dot) == len(text) {
 		return
 	}
 	if m.wanted[token] {
@@ -168,14 +167,11 @@ func (m *Masker) appendMasked(dst, text []byte) (_ []byte, changed bool) {
 		return dst, false
 	}
 	slices.SortStableFunc(m.spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
-	var inJSON *quotes
-	if bare := bytes.TrimLeft(text, "\ufeff \t\r\n"); len(bare) > 0 && (bare[0] == '{' || bare[0] == '[') && json.Valid(bare) {
-		inJSON = &quotes{}
-	}
+	var q quotes
 	copied := 0
 	for spans := m.spans; len(spans) > 0; {
 		s := spans[0]
-		quote := inJSON != nil && !inJSON.open(text, s.start)
+		quote := !q.open(text, s.start) && q.isJSON(text)
 		if quote {
 			s = wholeJSONValue(text, s, copied)
 		}

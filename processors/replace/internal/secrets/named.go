@@ -68,11 +68,11 @@ func namedValue(text []byte, sign int, q *quotes) (start, end int) {
 	if !isSecretName(text[:name]) {
 		return sign, sign
 	}
-	start = sign + 1
+	text, start = q.bound(text, sign), sign+1
 	switch {
 	case hasPrefixFold(text[sign:], "%3D"):
 		start += 2
-	case text[sign] == '%' || text[start] == ':':
+	case text[sign] == '%' || byteAt(text, start) == ':':
 		return sign, sign
 	case hasPrefix(text[sign:], "=>"), hasPrefix(text[sign:], "=="):
 		start++
@@ -90,7 +90,7 @@ func namedValue(text []byte, sign int, q *quotes) (start, end int) {
 		escapes++
 	}
 	switch c := byteAt(text, start+escapes); {
-	case c == '"' && escapes == 0 && !quoted && q.open(text, start) && !isAt(text, start+1, alnum):
+	case c == '"' && escapes == 0 && !quoted && q.open(text, start) && bytes.IndexByte([]byte(",}] \r\n\x00"), byteAt(text, start+1)) >= 0:
 		return sign, sign // the end of a string such as "Enter your password:"
 	case c == '"' || c == '\'':
 		start += escapes + 1

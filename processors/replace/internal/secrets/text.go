@@ -79,22 +79,3 @@ func startsWord(text []byte, at int) bool {
 	return !isAt(text, at-1, alnum) || byteAt(text, at-2) == '\\' || byteAt(text, at-3) == '%' ||
 		byteAt(text, at-6) == '\\' && text[at-5] == 'u'
 }
-
-// quotes follows the double quotes of a text from left to right.
-type quotes struct {
-	at     int
-	inside bool
-}
-
-// open reports whether a string is open at an index, which is never lower than the one before.
-func (q *quotes) open(text []byte, at int) bool {
-	for ; q.at < at; q.at++ {
-		switch text[q.at] {
-		case '\\':
-			q.at++
-		case '"':
-			q.inside = !q.inside
-		}
-	}
-	return q.inside
-}

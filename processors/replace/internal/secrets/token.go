@@ -71,7 +71,7 @@ func (m *Masker) findTokens(text []byte) {
 		// A key is told by its prefix wherever it is. Anything else must be learnt, for its copies.
 		if end > start && (start == at || m.Learn(text[start:end])) {
 			m.add(start, end, token)
-			at = end - 1
+			at = max(at, end-2) // the last byte may be the colon of another name
 		}
 	}
 }
