@@ -31,6 +31,8 @@ require (
 
 require (
 	github.com/coreos/go-systemd/v22 v22.8.0 // indirect
+	github.com/elastic/go-grok v0.3.1 // indirect
+	github.com/magefile/mage v1.15.0 // indirect
 	github.com/nxadm/tail v1.4.11 // indirect
 	gopkg.in/tomb.v1 v1.0.0-20141024135613-dd632973f1e7 // indirect
 )

@@ -5,8 +5,13 @@ import (
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/processors/filter"
 	"github.com/millrace-io/millrace/processors/parse"
+	"github.com/millrace-io/millrace/processors/replace"
+	"github.com/millrace-io/millrace/processors/sample"
 	"github.com/millrace-io/millrace/processors/selection"
 	"github.com/millrace-io/millrace/processors/set"
+	"github.com/millrace-io/millrace/processors/split"
+	"github.com/millrace-io/millrace/processors/throttle"
+	"github.com/millrace-io/millrace/processors/unwrap"
 )
 
 // All returns the definitions of the built-in processors.
@@ -14,7 +19,12 @@ func All() []component.Definition {
 	return []component.Definition{
 		filter.Definition(),
 		parse.Definition(),
+		replace.Definition(),
+		sample.Definition(),
 		selection.Definition(),
 		set.Definition(),
+		split.Definition(),
+		throttle.Definition(),
+		unwrap.Definition(),
 	}
 }
