@@ -23,6 +23,7 @@ const (
 type Splitter struct {
 	mode     Mode
 	limit    int
+	begin    int64 // where a byte order mark may be
 	offset   int64 // of the first byte that is not used
 	start    int64 // of the next event
 	searched int   // unused bytes that are known to hold no line ending
@@ -35,6 +36,12 @@ type Splitter struct {
 
 // NewSplitter returns a Splitter for bodies of at most limit bytes.
 func NewSplitter(mode Mode, limit int) Splitter { return Splitter{mode: mode, limit: limit} }
+
+// Restart begins a new input, such as the next datagram, after a Split with end. Offsets count on.
+func (s *Splitter) Restart(mode Mode) {
+	s.skip(0)
+	s.mode, s.begin, s.parts, s.counted = mode, s.offset, 0, false
+}
 
 // Messages returns how many messages have gone out to their end.
 func (s *Splitter) Messages() int64 { return s.messages }
@@ -99,12 +106,12 @@ func (s *Splitter) detect(data []byte, end bool) (known bool) {
 
 func (s *Splitter) splitLines(b *event.Batch, data []byte, end bool) int {
 	rest := data
-	if s.offset == 0 {
+	if s.offset == s.begin {
 		if !end && len(rest) < len(byteOrderMark) && string(rest) == byteOrderMark[:len(rest)] {
 			return 0
 		}
 		if after, marked := bytes.CutPrefix(rest, []byte(byteOrderMark)); marked {
-			rest, s.offset = after, int64(len(byteOrderMark))
+			rest, s.offset = after, s.offset+int64(len(byteOrderMark))
 		}
 	}
 	// Most streams have no NUL, and one search of all the data is cheaper than one for each line.

@@ -3,7 +3,8 @@
 // A source calls TCP or Unix in its constructor, so that an address that is taken fails the start. The
 // Listener is a net.Listener, fit for an http.Server. It logs the address that was bound, as the field
 // listen; speaks TLS if the settings ask for it; refuses connections past the limit; and waits out a
-// shortage of descriptors, so that Accept fails only after Close.
+// shortage of descriptors, so that Accept fails only after Close. UDP and Unixgram open sockets
+// for datagrams.
 package listen
 
 import (
@@ -74,13 +75,14 @@ func TCP(address component.Listen, s Settings, env component.Env) (*Listener, er
 }
 
 func newListener(socket net.Listener, limit Limit, env component.Env) *Listener {
-	announce(env, socket.Addr())
+	Announce(env, socket.Addr())
 	l := &Listener{socket: socket, limit: int64(limit.MaxConnections), report: env.Report}
 	l.life, l.end = context.WithCancel(context.Background())
 	return l
 }
 
-func announce(env component.Env, addr net.Addr) {
+// Announce logs an address that was bound. A Listener does so by itself.
+func Announce(env component.Env, addr net.Addr) {
 	env.Log.Info().Str("network", addr.Network()).Stringer("listen", addr).Msg("listening")
 }
 

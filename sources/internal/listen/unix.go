@@ -27,6 +27,11 @@ func (m *Mode) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// File holds the settings of a socket file, for a source's settings to have inline.
+type File struct {
+	Mode Mode `yaml:"mode" default:"0660" help:"The permissions of a unix socket's file. Whoever may write it can send."`
+}
+
 // CheckPath says whether a path fits in a socket's address.
 func CheckPath(path string) error {
 	if longest := len(syscall.RawSockaddrUnix{}.Path) - 1; len(path) > longest {

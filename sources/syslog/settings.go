@@ -1,0 +1,99 @@
+// Package syslog is the source that takes syslog messages over UDP, TCP, TLS and unix sockets.
+package syslog
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/sources/internal/framing"
+	"github.com/millrace-io/millrace/sources/internal/listen"
+	"github.com/millrace-io/millrace/sources/internal/socket"
+)
+
+// Settings configure the source.
+type Settings struct {
+	Listen          address        `yaml:"listen" required:"true" help:"A host and port, or the absolute path of a unix socket. A port alone is on 127.0.0.1; 0.0.0.0:514 is open to other machines."`
+	Protocol        string         `yaml:"protocol" enum:"udp,tcp,unix-datagram,unix-stream" help:"Take this alone. Without it, a port takes UDP and TCP, or with tls only TCP, and a path takes datagrams, as /dev/log does."`
+	Timezone        component.Zone `yaml:"timezone" default:"Local" help:"The senders' zone, for dates that name none."`
+	listen.File     `yaml:",inline"`
+	framing.Limit   `yaml:",inline"`
+	listen.Settings `yaml:",inline"`
+	socket.Limits   `yaml:",inline"`
+}
+
+const (
+	udp          = "udp"
+	tcp          = "tcp"
+	unixDatagram = "unix-datagram"
+	unixStream   = "unix-stream"
+)
+
+// An address is a host and port, or an absolute path.
+type address string
+
+// UnmarshalText reads an address.
+func (a *address) UnmarshalText(text []byte) error {
+	if filepath.IsAbs(string(text)) {
+		*a = address(filepath.Clean(string(text)))
+		return nil
+	}
+	var port component.Listen
+	if err := port.UnmarshalText(text); err != nil {
+		return fmt.Errorf("%q is neither an address like 127.0.0.1:5140 nor an absolute path like /run/millrace/log", text)
+	}
+	*a = address(port)
+	return nil
+}
+
+func (a address) isPath() bool { return filepath.IsAbs(string(a)) }
+
+// Definition returns the source's definition.
+func Definition() component.Definition {
+	return component.DefineSource("syslog", "Takes and parses syslog messages, new and old style, over UDP, TCP, TLS or a unix socket.", open)
+}
+
+// protocol is empty for both UDP and TCP.
+func (s *Settings) protocol() string {
+	switch {
+	case s.Protocol != "":
+		return s.Protocol
+	case s.Listen.isPath():
+		return unixDatagram
+	case s.TLS != nil:
+		return tcp
+	}
+	return ""
+}
+
+// DescribeSource implements component.SourceDescriber.
+func (s *Settings) DescribeSource() component.SourceDescription {
+	at := string(s.Listen)
+	switch protocol := s.protocol(); protocol {
+	case "":
+		return component.SourceDescription{Claims: slices.Concat(listen.Claim(udp, at), listen.Claim(tcp, at))}
+	case udp, tcp:
+		return component.SourceDescription{Claims: listen.Claim(protocol, at)}
+	}
+	return component.SourceDescription{Claims: listen.Claim("unix", at)}
+}
+
+// Validate checks that the settings agree.
+func (s *Settings) Validate() error {
+	problems := []error{s.Check(s.Limit)}
+	protocol := s.protocol()
+	switch local := protocol == unixDatagram || protocol == unixStream; {
+	case local && !s.Listen.isPath():
+		problems = append(problems, component.Invalid("protocol", "%s needs a path in listen", protocol))
+	case !local && s.Listen.isPath():
+		problems = append(problems, component.Invalid("protocol", "%s needs a host and port in listen", protocol))
+	case local:
+		problems = append(problems, listen.CheckPath(string(s.Listen)))
+	}
+	if s.TLS != nil && protocol != tcp {
+		problems = append(problems, component.Invalid("tls", "it goes with TCP alone, not with %s", protocol))
+	}
+	return errors.Join(problems...)
+}
