@@ -37,6 +37,8 @@ type job struct {
 	Codec   string
 	Poll    bool // look at the files now and then, instead of watching them
 	Follow  bool // run as a daemon, and send lines as soon as they come
+	Port    int  // to listen on, in place of File
+	Syslog  bool // what comes to the port
 }
 
 // yardstick names the shipper that the others are compared with.
@@ -63,6 +65,12 @@ var followers = []contender{
 // idlers also include one that is too slow to time: it looks every 10 s.
 var idlers = append(slices.Clip(followers),
 	contender{name: "rsyslog-polling", label: "rsyslog, polling", setUp: setUpPollingRsyslog, daemon: true, mayFail: true})
+
+// listeners take lines from TCP connections.
+var listeners = []contender{
+	{name: "millrace", label: "Millrace", setUp: setUpMillrace(""), daemon: true},
+	{name: "rsyslog", label: "rsyslog, imptcp", setUp: setUpRsyslog, daemon: true, mayFail: true},
+}
 
 func namesOf(contenders []contender) []string {
 	var names []string

@@ -1,10 +1,11 @@
-// Bench measures what it costs to ship log files to Apache Kafka with
+// Bench measures what it costs to ship logs to Apache Kafka with
 // Millrace and with its peers. It runs on Linux, from inside the checkout:
 //
 //	go run ./bench [ship] [flags]
 //	go run ./bench idle [flags]
 //	go run ./bench latency [flags]
 //	go run ./bench outage [flags]
+//	go run ./bench sockets [flags]
 //
 // # Shipping
 //
@@ -48,6 +49,14 @@
 // With a broker that never answers, the agent takes lines that do not compress
 // into a disk channel, and its memory is noted at each GiB on disk. Then it is
 // started again with the real broker. A run counts only if every line arrives.
+//
+// # Sockets
+//
+// The access log's lines go over TCP on the loopback interface to a daemon that
+// sends them on to Kafka unchanged: as plain lines, and with an RFC 3164 header,
+// which the daemon parses. One sender writes to all connections in turn, as fast
+// as they take it. A few connections get large writes, and thousands get small
+// ones. Kafka, the counting, the turns and the measures are as under Shipping.
 package main
 
 import (
@@ -94,9 +103,11 @@ func run(args []string) error {
 		return latency(ctx, args)
 	case "outage":
 		return outage(ctx, args)
+	case "sockets":
+		return sockets(ctx, args)
 	case "floor":
 		return floor(args)
 	default:
-		return fmt.Errorf("%w: unknown command %q: try ship (the default), idle, latency, outage or floor", errUsage, command)
+		return fmt.Errorf("%w: unknown command %q: try ship (the default), idle, latency, outage, sockets or floor", errUsage, command)
 	}
 }

@@ -12,8 +12,13 @@ kafka:
   brokers: {{list .Brokers}}
 sources:
   access:
+{{- if .Port}}
+    type: {{if .Syslog}}syslog{{else}}tcp{{end}}
+    listen: {{.Port}}
+{{- else}}
     type: file
     paths: [{{printf "%q" .File}}]
+{{- end}}
 sinks:
   out:
     type: kafka

@@ -22,6 +22,24 @@ action(type="omkafka" broker={{list .Brokers}} topic="{{.Topic}}" template="line
                   "queue.buffering.max.messages=10000000"])
 `
 
+// Plain lines get the parser that does nothing, and no octet counting, which
+// would misread a line that begins with an address.
+const rsyslogListenerConfig = `global(workDirectory="{{.Dir}}")
+main_queue(queue.type="Direct")
+module(load="imptcp")
+module(load="pmnull")
+module(load="omkafka")
+
+template(name="line" type="string" string="%rawmsg%")
+input(type="imptcp" address="127.0.0.1" port="{{.Port}}" socketBacklog="4096" ruleset="out"
+      supportOctetCountedFraming="{{if .Syslog}}on{{else}}off{{end}}")
+ruleset(name="out"{{if not .Syslog}} parser="rsyslog.pmnull"{{end}}) {
+  action(type="omkafka" broker={{list .Brokers}} topic="{{.Topic}}" template="line" partitions.auto="on"
+         confParam=["compression.codec={{.Codec}}", "acks=all", "enable.idempotence=true", "linger.ms=20",
+                    "queue.buffering.max.messages=10000000"])
+}
+`
+
 func setUpRsyslog(ctx context.Context, o *options) (launcher, error) {
 	const remedy = "install rsyslog and its omkafka module (Debian: apt install rsyslog rsyslog-kafka)"
 	rsyslogd, err := exec.LookPath("rsyslogd")
@@ -39,7 +57,11 @@ func setUpRsyslog(ctx context.Context, o *options) (launcher, error) {
 		return nil, fmt.Errorf("%s: %w\n%s", remedy, err, out)
 	}
 	return func(j job) ([]string, error) {
-		config, err := j.configure("rsyslog.conf", rsyslogConfig)
+		text := rsyslogConfig
+		if j.Port != 0 {
+			text = rsyslogListenerConfig
+		}
+		config, err := j.configure("rsyslog.conf", text)
 		return []string{rsyslogd, "-n", "-iNONE", "-f", config}, err
 	}, nil
 }

@@ -38,6 +38,17 @@ func TestIdleTableComparesEachContenderWithItsFirstRow(t *testing.T) {
 		"| b | 10 | 2 | failed | - | - | - | - | | b | 100 | 2 | 50.00 | - | 1 | - | 1 |")
 }
 
+func TestSocketsTableComparesEachLoadWithRsyslog(t *testing.T) {
+	ran := func(name string, cpu time.Duration) result {
+		return result{contender{name: name, label: name}, []usage{{cpu: cpu * time.Second, wall: time.Second, peak: 30 * mebibyte}}}
+	}
+	wantRows(t, socketsTable([]socketsResult{
+		{load{connections: 4}, []result{ran("a", 1), ran("rsyslog", 4)}},
+		{load{syslog: true, connections: 9}, []result{ran("a", 2), {contender: contender{name: "rsyslog", label: "rsyslog"}}}},
+	}, 2_000_000), "| a | lines | 4 | 2.00 | 4.0 | 2.00 | 30 | | rsyslog | lines | 4 | 0.50 | 1.0 | 2.00 | 30 | "+
+		"| a | syslog | 9 | 1.00 | - | 2.00 | 30 | | rsyslog | syslog | 9 | failed | - | - | - |")
+}
+
 func TestLatencyTableShowsPercentiles(t *testing.T) {
 	var delays []time.Duration
 	for ms := 200; ms > 0; ms-- {
