@@ -150,7 +150,7 @@ func (s *Splitter) findEnding(window []byte, nul, last bool) int {
 		return -1
 	}
 	unseen := window[s.searched:]
-	at := -1
+	var at int
 	if nul {
 		at = bytes.IndexAny(unseen, "\n\x00")
 	} else {

@@ -168,7 +168,8 @@ func (k *collector) take(c *conn, n int, finished bool) {
 	if !inPlace || len(rest) < len(data) {
 		k.keep(c, rest)
 	}
-	for k.held > k.maxBuffer && k.cutLongest(c.heard) {
+	for cut := true; cut && k.held > k.maxBuffer; {
+		cut = k.cutLongest(c.heard)
 	}
 }
 

@@ -45,7 +45,10 @@ func UDP(conn *net.UDPConn, format Format, env component.Env) *Datagrams {
 	d := newDatagrams(newUDPReceiver(conn), format, env)
 	if !forceReceiveBuffer(d.raw, receiveBuffer) {
 		// Linux takes what it allows of this; other systems refuse too much.
-		for size := receiveBuffer; size > 0 && conn.SetReadBuffer(size) != nil; size /= 2 {
+		for size := receiveBuffer; size > 0; size /= 2 {
+			if conn.SetReadBuffer(size) == nil {
+				break
+			}
 		}
 	}
 	return d

@@ -99,17 +99,21 @@ func startStream(t *testing.T, secure bool, change func(*Stream)) *rig {
 	listener, err := listen.TCP("127.0.0.1:0", listen.Settings{Limit: listen.Limit{MaxConnections: 1000}}, r.env())
 	must(t, err)
 	if r.tls = secure; secure {
-		public, key, err := ed25519.GenerateKey(nil)
-		must(t, err)
-		der, err := x509.CreateCertificate(rand.Reader, new(x509.Certificate), new(x509.Certificate), public, key)
-		must(t, err)
-		listener.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}}, SessionTicketsDisabled: true}
+		listener.TLS = serverTLS(t)
 	}
 	s := &Stream{Listener: listener, Format: lines(), Limits: Limits{MaxBuffer: 32 << 20}, Env: r.env()}
 	if change != nil {
 		change(s)
 	}
 	return r.run(s, listener.Addr())
+}
+
+func serverTLS(t *testing.T) *tls.Config {
+	public, key, err := ed25519.GenerateKey(nil)
+	must(t, err)
+	der, err := x509.CreateCertificate(rand.Reader, new(x509.Certificate), new(x509.Certificate), public, key)
+	must(t, err)
+	return &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}}, SessionTicketsDisabled: true}
 }
 
 func socketPath(t *testing.T) string {

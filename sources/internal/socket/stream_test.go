@@ -2,6 +2,7 @@ package socket
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -98,6 +99,27 @@ func TestASenderThatDoesNotReadItsRepliesHoldsUpNobody(t *testing.T) {
 	}
 }
 
+// crypto/tls answers a bad record from within Read, and for that needs the lock of a Write that is under way.
+func TestABadTLSRecordBehindUnreadRepliesHoldsUpNobody(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	listener, err := listen.Unix(socketPath(t), 0o600, listen.Limit{MaxConnections: 2}, r.env())
+	must(t, err)
+	listener.TLS, r.tls = serverTLS(t), true
+	r.run(&Stream{Listener: listener, Format: lines(), Limits: Limits{MaxBuffer: 1 << 20}, Reply: true, Env: r.env()}, listener.Addr())
+	const unread = 300_000
+	deaf := r.write(r.dial(), strings.Repeat("\n", unread))
+	r.awaitEvents(unread)
+	r.write(deaf.(*tls.Conn).NetConn(), "no TLS record")
+	r.awaitReport("broke")
+
+	other := r.write(r.dial(), "a\n")
+	closeWrite(t, other)
+	if got := r.rest(other); got != reply {
+		t.Errorf("the other sender got %q", got)
+	}
+}
+
 func TestAFullChannelHoldsSendersBackAndIsNotIdleTime(t *testing.T) {
 	overTCPAndTLS(t, func(t *testing.T, start starter) {
 		const idle = 2 * time.Second
@@ -122,7 +144,7 @@ func TestAFullChannelHoldsSendersBackAndIsNotIdleTime(t *testing.T) {
 }
 
 func TestAnIdleConnectionIsClosedAndItsUnfinishedLineSent(t *testing.T) {
-	overTCPAndTLS(t, func(t *testing.T, start starter) {
+	overTCPAndTLS(t, func(_ *testing.T, start starter) {
 		r := start(func(s *Stream) { s.IdleTimeout = time.Second })
 		r.rest(r.write(r.dial(), "a\nb"))
 		r.want("a", "b+")

@@ -61,10 +61,12 @@ func (p *Parser) readCiscoPrefix(s *scanner, h *header, e event.Event) {
 			break
 		}
 		var n int
-		if piece.number(&n, 1, 9) && piece.done() {
-			h.sequence = event.Int(int64(n))
-		} else if h.host != nil {
+		counter := piece.number(&n, 1, 9) && piece.done()
+		if !counter && h.host != nil {
 			break
+		}
+		if counter {
+			h.sequence = event.Int(int64(n))
 		} else if len(piece.text) > 0 {
 			h.host = piece.text
 		}
