@@ -10,7 +10,11 @@ import (
 	"github.com/millrace-io/millrace/sources/kafka"
 	"github.com/millrace-io/millrace/sources/pipe"
 	"github.com/millrace-io/millrace/sources/stdin"
+	"github.com/millrace-io/millrace/sources/syslog"
 	"github.com/millrace-io/millrace/sources/tail"
+	"github.com/millrace-io/millrace/sources/tcp"
+	"github.com/millrace-io/millrace/sources/udp"
+	"github.com/millrace-io/millrace/sources/unix"
 )
 
 // All returns the built-in sources.
@@ -23,6 +27,10 @@ func All() []component.Definition {
 		kafka.Definition(),
 		pipe.Definition(),
 		stdin.Definition(),
+		syslog.Definition(),
 		tail.Definition(),
+		tcp.Definition(),
+		udp.Definition(),
+		unix.Definition(),
 	}
 }
