@@ -71,7 +71,7 @@ func (g *Group) Run(ctx, taking context.Context) error {
 		case l := <-loads:
 			g.take(l)
 		case m := <-g.ended:
-			if err := g.retire(m, taking); err != nil {
+			if err := g.retire(taking, m); err != nil {
 				return err
 			}
 		case <-g.Channel.hurry:
@@ -86,7 +86,7 @@ func (g *Group) Run(ctx, taking context.Context) error {
 		}
 	}
 	for slices.ContainsFunc(g.members, (*member).running) {
-		if err := g.retire(<-g.ended, taking); err != nil {
+		if err := g.retire(taking, <-g.ended); err != nil {
 			return err
 		}
 	}
@@ -119,12 +119,17 @@ func (g *Group) inspect(ctx, taking context.Context) {
 		}
 		m.noteProgress()
 	}
-	if !slices.ContainsFunc(g.members, func(m *member) bool { return m.up() && !m.stalled(g.Timeout) }) {
-		// To close a slow sink would now gain nothing, and might send its events twice.
+	able := func(m *member) bool { return m.up() && !m.stalled(g.Timeout) }
+	// That a sink which has failed can be opened is no sign that it works, unless there is nothing to try it with.
+	idle := len(g.waiting) == 0 && !slices.ContainsFunc(g.members, (*member).busy)
+	if slices.ContainsFunc(g.members, func(m *member) bool { return able(m) && (m.stint.proven || idle) }) {
+		g.Part.Recovered(groupTrouble)
+	} else {
 		g.Part.Trouble(groupTrouble, errors.New("no sink of the group works; the events wait until one does"))
-		return
 	}
-	g.Part.Recovered(groupTrouble)
+	if !slices.ContainsFunc(g.members, able) {
+		return // to close a slow sink would now gain nothing, and might send its events twice
+	}
 	for _, m := range g.members {
 		if m.up() && m.stalled(g.Timeout) {
 			m.evict(g.Timeout)
@@ -133,7 +138,7 @@ func (g *Group) inspect(ctx, taking context.Context) {
 }
 
 // retire takes back what a member has not confirmed. Its error is fatal.
-func (g *Group) retire(m *member, taking context.Context) error {
+func (g *Group) retire(taking context.Context, m *member) error {
 	left, err := m.collect()
 	// The parts of a batch that was cut to size may now go different ways, and only the last confirms it.
 	order := new(inorder.Queue)
@@ -159,7 +164,7 @@ func (g *Group) disband() {
 		}
 	}
 	for slices.ContainsFunc(g.members, (*member).running) {
-		_ = g.retire(<-g.ended, over) // the next Drain meets the same error, if there is one
+		_ = g.retire(over, <-g.ended) // the next Drain meets the same error, if there is one
 	}
 	g.Channel.giveBack(g.waiting)
 	g.Part.ForgetTroubles("")

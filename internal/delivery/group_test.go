@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -74,7 +75,9 @@ func (r *rig) drainBy(d Drain) (relieve func()) {
 		defer cancel()
 		defer time.AfterFunc(5*time.Second, cancel).Stop()
 		stop()
-		<-r.ended
+		if err := <-r.ended; !errors.Is(err, context.Canceled) {
+			kt.Check(r.t, err)
+		}
 	}
 }
 
@@ -115,10 +118,14 @@ func TestAGroupWithNoWorkingSinkKeepsItsEventsAndSaysSo(t *testing.T) {
 		r.drainBy(r.group(config.Failover, config.Batch{}, peers...))
 		r.put(0, 10)
 		time.Sleep(time.Hour)
-		r.hasConfirmed()
-		if !slices.ContainsFunc(r.monitor.Troubles(), func(text string) bool { return text[:14] == "channel shared" }) {
-			t.Errorf("the group has no trouble among %q", r.monitor.Troubles())
+		for range 120 { // also while a sink is being tried again
+			time.Sleep(time.Second)
+			if !slices.ContainsFunc(r.monitor.Troubles(), func(text string) bool { return text[:14] == "channel shared" }) {
+				t.Errorf("the group has no trouble among %q", r.monitor.Troubles())
+				break
+			}
 		}
+		r.hasConfirmed()
 		peers[0].mood.Store(works)
 		r.finish()
 		kt.SameLines(t, peers[0].all(), kt.Lines(0, 10))
