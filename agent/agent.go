@@ -36,7 +36,7 @@ type agent struct {
 
 	config   *config.Agent // what runs now
 	channels map[string]*channel
-	sources  map[string]*source // the latest of each name, which may have been stopped
+	sources  map[string]*source // the latest of each name; one that was stopped stays until it is settled
 	running  int                // sources
 	ended    chan struct{}      // one for each source
 

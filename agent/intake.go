@@ -184,7 +184,9 @@ func (in *intake) dispatch(ctx context.Context, b *event.Batch, channels []*chan
 			ch.disk.offer(ctx, in.part.Name, b)
 			confirm()
 		default:
-			if err := ch.disk.append(ctx, in.part.Name, b, reached, confirm); err != nil {
+			if err := ch.disk.append(ctx, in.part.Name, b, reached, confirm); err != nil && in.sender.Volatile {
+				memories = append(memories, ch.memory) // the agent has given up, and sets aside what is there
+			} else if err != nil {
 				return err
 			}
 		}

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/millrace-io/millrace/config"
@@ -44,7 +45,8 @@ func (p *plan) openChannels() (err error) {
 }
 
 // inherit hands each running channel's events to the next one of its name; or else to a new one with one
-// of its sinks; or else to a new one with just its sources, as when a sink is renamed.
+// of its sinks; or else to a new one with just its sources, as when a sink is renamed. An optional
+// channel takes over no events that a source waits for, or it would hold that back for as long as its sink does.
 func (p *plan) inherit() {
 	left := slices.Clone(p.config.Channels)
 	for _, alike := range []func(was, is *channel) bool{
@@ -61,7 +63,8 @@ func (p *plan) inherit() {
 		left = slices.DeleteFunc(left, func(c config.Channel) bool {
 			was := p.channels[c.Name]
 			i := slices.IndexFunc(p.next.Channels, func(c config.Channel) bool {
-				return p.nextChannels[c.Name].memory == nil && alike(was, p.nextChannels[c.Name])
+				is := p.nextChannels[c.Name]
+				return is.memory == nil && (!is.Optional || was.Optional || was.disk != nil) && alike(was, is)
 			})
 			if i >= 0 {
 				is := p.nextChannels[p.next.Channels[i].Name]
@@ -153,6 +156,7 @@ func (p *plan) carryOut(ctx context.Context) {
 		}
 		delete(former, ch.memory)
 	}
+	maps.DeleteFunc(p.sources, func(_ string, s *source) bool { return s.stopped && isClosed(s.settled) })
 	for _, s := range p.sources {
 		s.rewire(p.rewired[s])
 	}
@@ -179,7 +183,7 @@ func (p *plan) carryOut(ctx context.Context) {
 
 // abandon closes a channel that has no heir, once no source is still at work on a batch for it.
 func (a *agent) abandon(ch *channel) {
-	a.Abandon(ch.memory, fmt.Errorf("a reload removed the channel %s before its sink had confirmed the event", ch.Name))
+	a.Abandon(ch.memory, fmt.Errorf("a reload removed the channel %s, or made it optional, before its sink had confirmed the event", ch.Name))
 	var waits []func()
 	for _, s := range a.sources {
 		waits = append(waits, s.rewired())

@@ -42,10 +42,16 @@ func refuseRenames(stored positions.Set, c *config.Agent) error {
 	return nil
 }
 
+// inherits reports whether a source has yet to take over the positions of its former name.
+func inherits(stored positions.Set, s config.Source) bool {
+	return stored.Has(s.RenamedFrom) && !stored.Has(s.Name)
+}
+
 // takeOverPositions carries out renamed_from.
 func (a *agent) takeOverPositions(s config.Source) {
-	if stored := a.store.All(); stored.Has(s.RenamedFrom) && !stored.Has(s.Name) {
+	if inherits(a.store.All(), s) {
 		a.store.Rename(s.RenamedFrom, s.Name)
+		a.store.SetType(s.Name, s.Definition.Type)
 		a.log.Info().Msgf("source %s has taken over the positions of %s", s.Name, s.RenamedFrom)
 	}
 }
@@ -62,7 +68,9 @@ func (a *agent) noteSources(c *config.Agent) {
 		a.log.Warn().Msgf("there are positions of a source %s that is not configured; %s drops them", old, resetCommand(old))
 	}
 	for _, s := range c.Sources {
-		a.store.SetType(s.Name, s.Definition.Type)
+		if !inherits(a.store.All(), s) { // until it has, refuseRenames must insist on its renamed_from
+			a.store.SetType(s.Name, s.Definition.Type)
+		}
 	}
 }
 

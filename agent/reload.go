@@ -55,6 +55,12 @@ func needsRestart(was, is *config.Agent) error {
 	if !maps.Equal(before, after) {
 		return errors.Join(append(errs, daemon.TakesRestart("an exactly-once sink is added, removed, renamed or put on another channel"))...)
 	}
+	// While both memory and frames held a source's events, a crash would repeat some.
+	for _, c := range was.Channels {
+		if after[c.Name] != "" && !slices.ContainsFunc(is.Channels, func(next config.Channel) bool { return next.Name == c.Name && next.Type == c.Type }) {
+			errs = append(errs, daemon.TakesRestart("the channel of the exactly-once sink %s has another type", after[c.Name]))
+		}
+	}
 	for _, s := range is.Sources {
 		for _, former := range was.Sources {
 			if former.Name != s.Name && former.Name != s.RenamedFrom {

@@ -23,12 +23,25 @@ type source struct {
 
 	stop    func()
 	stopped bool          // by a reload
-	done    chan struct{} // closed when it and its predecessors send no more
+	alone   chan struct{} // closed when its predecessors send no more
+	done    chan struct{} // closed when it sends no more either
 	settled chan struct{} // closed when all that they have sent is confirmed, too
 }
 
 func (a *agent) newSource(c config.Source, w *wiring) *source {
-	return &source{intake: a.newIntake(c, w), agent: a, config: c, done: make(chan struct{}), settled: make(chan struct{})}
+	return &source{
+		intake: a.newIntake(c, w), agent: a, config: c,
+		alone: make(chan struct{}), done: make(chan struct{}), settled: make(chan struct{}),
+	}
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
 }
 
 func (s *source) open(ctx context.Context) error {
@@ -52,10 +65,8 @@ func (s *source) free() {
 
 // holdsClaimOf reports whether it may still have a port or the like that another source needs.
 func (s *source) holdsClaimOf(other *source) bool {
-	select {
-	case <-s.done:
+	if isClosed(s.done) {
 		return false
-	default:
 	}
 	// One port is taken to be one thing, as 0.0.0.0 overlaps with every address.
 	withoutHost := func(claim string) string {
@@ -79,6 +90,7 @@ func (s *source) start(reading context.Context) {
 		for _, earlier := range s.predecessors {
 			<-earlier.done
 		}
+		close(s.alone)
 		if err := s.prepare(ctx); err != nil {
 			s.free()
 		} else {
@@ -112,11 +124,15 @@ func (s *source) prepare(ctx context.Context) error {
 	if !s.config.Describe().Resumes {
 		return nil
 	}
-	name := s.config.Name
-	if err := errors.Join(s.awaitPredecessors(ctx), s.agent.doubts[name].wait(ctx)); err != nil {
+	name, former := s.config.Name, s.config.RenamedFrom
+	if err := errors.Join(s.awaitPredecessors(ctx), s.agent.doubts[name].wait(ctx), s.agent.doubts[former].wait(ctx)); err != nil {
 		return err
 	}
-	s.store.Edit(func() { s.agent.takeOverPositions(s.config) })
+	if former != "" {
+		s.store.Edit(func() { s.agent.takeOverPositions(s.config) })
+		// After a crash, one frame with the new name would else hide all that is stored under the former.
+		_ = s.store.Save() // the next save tries again, and reports
+	}
 	s.saved = s.store.Current(name).Saved(name)
 	return nil
 }
@@ -149,12 +165,13 @@ func (s *source) rewire(w *wiring) {
 	}
 }
 
-// rewired returns a function that waits until the source no longer uses a wiring from before the call.
+// rewired returns a function that waits until neither the source nor a predecessor uses a wiring from before the call.
 func (s *source) rewired() (wait func()) {
 	if s.stopped {
 		return func() { <-s.done }
 	}
 	return func() {
+		<-s.alone
 		_ = s.turn.Acquire(context.Background(), 1) // it cannot fail
 		s.turn.Release(1)
 	}

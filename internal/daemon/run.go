@@ -89,14 +89,7 @@ func (d *Daemon) work(read func() error) {
 	defer context.AfterFunc(d.delivering, func() { time.AfterFunc(salvageTime, endLetters) })()
 	deadLetters.Go(func() { d.Fail(d.deadOutlet.Run(lettering, lettering)) })
 	d.Fail(read())
-	for _, s := range d.finishShifts() {
-		policy := d.policy(config.DeadLetter, s.Sinks[0])
-		if s.Optional {
-			s.Channel.Discard()
-		} else if policy.Salvage(lettering, s.Channel) {
-			policy.Part.Log.Warn().Msg("not everything that was read has been confirmed; the next run sends it again")
-		}
-	}
+	d.finishShifts(lettering)
 	endLetters() // whoever wrote a letter has waited for it
 	deadLetters.Wait()
 }

@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/millrace-io/millrace/config"
@@ -108,24 +109,37 @@ func (d *Daemon) Flush() {
 	}
 }
 
-// finishShifts closes the channels, and waits until they are delivered or given up.
-func (d *Daemon) finishShifts() []*shift {
+// finishShifts closes the channels, and waits until they are delivered or given up. Each is seen to on
+// its own, so that a sink that will not return costs no other its dead letters.
+func (d *Daemon) finishShifts(lettering context.Context) {
+	var required, optional sync.WaitGroup
 	shifts := d.allShifts()
 	for _, s := range shifts {
-		s.Channel.Close()
+		if s.Channel.Close(); s.Optional {
+			continue
+		}
+		required.Go(func() {
+			<-s.done
+			if policy := d.policy(config.DeadLetter, s.Sinks[0]); !s.relieved && policy.Salvage(lettering, s.Channel) {
+				policy.Part.Log.Warn().Msg("not everything that was read has been confirmed; the next run sends it again")
+			}
+		})
 	}
+	required.Wait()
 	for _, s := range shifts {
 		if !s.Optional {
-			<-s.done
+			continue
 		}
+		optional.Go(func() {
+			if !d.Patiently(s.done) {
+				s.cancel()
+			}
+			if <-s.done; !s.relieved {
+				s.Channel.Discard()
+			}
+		})
 	}
-	for _, s := range shifts {
-		if !d.Patiently(s.done) {
-			s.cancel()
-			<-s.done
-		}
-	}
-	return slices.DeleteFunc(shifts, func(s *shift) bool { return s.relieved })
+	optional.Wait()
 }
 
 // Patiently waits for something optional, and reports false once nothing has moved for a while.

@@ -29,6 +29,9 @@ type Channel struct {
 	// What one Drain leaves to the next.
 	returned []load // taken and not confirmed; they come before loads
 	doubt    doubt
+
+	mu       sync.Mutex
+	stranded []*event.Batch // volatile, and still waiting for room when the daemon gave up
 }
 
 // A Drain empties a channel, and confirms its loads in their order.
@@ -114,6 +117,13 @@ func (c *Channel) put(ctx context.Context, p *parcel) error {
 		c.free(weight)
 		return ctx.Err()
 	}
+}
+
+// strand keeps a batch that put has given up, for Salvage.
+func (c *Channel) strand(b *event.Batch) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stranded = append(c.stranded, b)
 }
 
 var errOverflow = errors.New("the optional channel is full, so events are dropped: see to its sink, or raise its max_size")

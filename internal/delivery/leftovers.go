@@ -36,6 +36,9 @@ func (p *Policy) Salvage(ctx context.Context, c *Channel) (replayable bool) {
 			replayable = true
 		}
 	}
+	for _, b := range c.stranded {
+		rescued.AppendFrom(b, 0, b.Len())
+	}
 	if rescued.Len() == 0 {
 		return replayable
 	}

@@ -73,7 +73,8 @@ type parcel struct {
 }
 
 // Dispatch takes over a batch from Get, and puts it in each channel, waiting for room. confirm is
-// called, on any goroutine, once all their sinks have confirmed it.
+// called, on any goroutine, once all their sinks have confirmed it. A volatile batch outlasts ctx:
+// it is left to Salvage, and that is no error.
 func (p *Pool) Dispatch(ctx context.Context, from Sender, b *event.Batch, channels []*Channel, confirm func()) error {
 	par := &parcel{Sender: from, confirm: Countdown(len(channels), confirm)}
 	par.batch, par.home = p.shrink(b)
@@ -82,7 +83,9 @@ func (p *Pool) Dispatch(ctx context.Context, from Sender, b *event.Batch, channe
 		if drops := c.drops.Load(); drops != nil {
 			c.offer(par, drops)
 			par.confirm()
-		} else if err := c.put(ctx, par); err != nil {
+		} else if err := c.put(ctx, par); err != nil && from.Volatile {
+			c.strand(par.batch)
+		} else if err != nil {
 			return err
 		}
 	}

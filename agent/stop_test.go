@@ -1,0 +1,39 @@
+package agent_test
+
+import (
+	"testing"
+	"time"
+)
+
+func TestAStopSetsAsideWhatWaitsForRoomAndCannotBeReadAgain(t *testing.T) {
+	for name, channel := range map[string]string{"memory": "max_size: 64KiB", "disk": "type: disk, min_free: 1000000GiB"} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(r *rig) {
+				r.setAway("main", true)
+				r.write("net", 20_000)
+				r.start("sources: {net: {type: socket}}\nchannels: {c: {" + channel + "}}\nsinks: {out: {type: store, channel: c}}")
+				time.Sleep(time.Second)
+				r.stop()
+				if received := r.received["net"]; received == 0 || received == 20_000 {
+					r.t.Fatalf("the source was not held back, with %d lines", received)
+				}
+				r.wantLines(r.arrived("main", "out"), "net", r.received["net"], 1)
+			})
+		})
+	}
+}
+
+func TestASinkThatWillNotStopCostsNoOtherChannelItsEvents(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.setAway("main", true)
+		r.setAway("side", true)
+		r.write("net", 100)
+		r.start("sources: {net: {type: socket}}\nsinks: {out: {type: store}, side: {type: store, to: side, deaf: true}}")
+		time.Sleep(time.Second)
+		r.stop()
+		counts := r.arrived("main", "out")
+		r.setAway("side", false)
+		time.Sleep(time.Second)
+		r.wantLines(counts, "net", 100, 1)
+	})
+}
