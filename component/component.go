@@ -34,7 +34,8 @@ type Intake interface {
 	//
 	// ctx bounds only the wait behind the source's other Sends. After ctx's error the batch is discarded
 	// and the source may go on; one that could not read its events again passes context.WithoutCancel.
-	// After any other error the daemon is ending, and the source must return.
+	// After any other error the daemon is ending, and the source must return. The engine counts
+	// the events of a refused batch as lost, unless the source resumes or acknowledges.
 	Send(ctx context.Context, b *event.Batch, confirmed func()) error
 	// Flush says that the source is waiting for confirmations, so no sink should wait for a fuller batch.
 	Flush()

@@ -26,14 +26,25 @@ func Definition() component.Definition {
 
 func open(_ context.Context, s *Settings, env component.Env) (component.Sink, error) {
 	var text []byte
-	return component.SinkFunc(func(_ context.Context, b *event.Batch) error {
+	return component.SinkFunc(func(ctx context.Context, b *event.Batch) error {
 		text = text[:0]
 		for i := range b.Len() {
 			text = append(s.Encoding.Append(text, b.At(i)), '\n')
 		}
-		if _, err := env.Stdout.Write(text); err != nil {
-			return fmt.Errorf("print events: %w", err)
+		// A write to a full pipe cannot be interrupted, only left behind. After an error the sink is not used again.
+		written := make(chan error, 1)
+		go func() {
+			_, err := env.Stdout.Write(text)
+			written <- err
+		}()
+		select {
+		case err := <-written:
+			if err != nil {
+				return fmt.Errorf("print events: %w", err)
+			}
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
 		}
-		return nil
 	}), nil
 }

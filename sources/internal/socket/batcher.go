@@ -1,6 +1,7 @@
 package socket
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -83,16 +84,11 @@ func (b *batcher) send(confirmed func()) {
 	if b.batch = nil; batch == nil {
 		return
 	}
-	events := batch.Len()
-	if events == 0 {
+	if batch.Len() == 0 {
 		batch.Reset()
 		b.spare = batch
 		return
 	}
-	if b.err == nil {
-		b.err = b.in.Send(context.Background(), batch, confirmed)
-	}
-	if b.err != nil {
-		b.report.LostEvents("stopped", int64(events), fmt.Errorf("%d events were read, but the agent stopped before a channel took them", events))
-	}
+	// After an error the engine takes no more, but counts it.
+	b.err = cmp.Or(b.err, b.in.Send(context.Background(), batch, confirmed))
 }

@@ -215,6 +215,7 @@ func (r *rig) Send(_ context.Context, b *event.Batch, confirmed func()) (err err
 	}
 	r.set(func() {
 		if err = r.refusal; err != nil {
+			r.lost["refused"] += int64(b.Len())
 			return
 		}
 		for i := range b.Len() {

@@ -251,7 +251,7 @@ func TestAStopDoesNotWaitForConfirmationsThatNeverCome(t *testing.T) {
 	}
 }
 
-func TestWhatTheEngineDoesNotTakeIsCounted(t *testing.T) {
+func TestAnEngineThatIsEndingIsStillShownAllThatWasRead(t *testing.T) {
 	t.Parallel()
 	r := startStream(t, false, nil)
 	conn := r.write(r.dial(), "a\n")
@@ -262,7 +262,7 @@ func TestWhatTheEngineDoesNotTakeIsCounted(t *testing.T) {
 	r.write(conn, "c\nd\ne")
 	r.set(func() { r.full, r.refusal = false, errors.New("ending") })
 	<-r.done
-	if r.lost["stopped"] != 4 {
+	if r.lost["refused"] != 4 || r.lost["stopped"] != 0 {
 		t.Errorf("the losses are %v", r.lost)
 	}
 }
