@@ -2,6 +2,7 @@
 package version
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -10,8 +11,11 @@ import (
 
 const module = "github.com/millrace-io/millrace"
 
-// Short returns the version that Go stamped on the build: a tag, or the commit and its date.
-func Short() string { return of(module) }
+// stamped is set by the linker, in the builds of scripts/package and the Dockerfile.
+var stamped string
+
+// Short returns the version of a package, or else the one that Go gave the build: a tag, or the commit and its date.
+func Short() string { return cmp.Or(stamped, of(module)) }
 
 // Long adds what a report of a bug needs.
 func Long() string {

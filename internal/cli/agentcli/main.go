@@ -19,10 +19,12 @@ Its other half, millrace-topology, processes them from there.
 
 ` + cli.ExitStatus,
 		Example: `  millrace demo --once            see it all work, with nothing to set up
+  millrace init                   write a first agent.yaml
   millrace check agent.yaml       find the mistakes in a configuration
   millrace agent -c agent.yaml    run the agent`,
 	}
 	root.AddCommand(agentCommand(), checkCommand(), demoCommand(), brokerCommand(), positionsCommand(), channelCommand(), deadLettersCommand())
+	root.AddCommand(initCommand(), schemaCommand())
 	return cli.Execute(root)
 }
 
