@@ -119,7 +119,7 @@ func initOnATerminal(f *folder, flags ...string) (p *process, answer func(questi
 	p = f.command("millrace")
 	cmd := exec.Command(kafkatest.Program(f.t, "script"), "-qec", `exec "$MILLRACE" init `+strings.Join(flags, " "), os.DevNull)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = f.dir, &p.stdout, &p.stderr
-	cmd.Env = append(p.cmd.Env, "SHELL=/bin/sh", "MILLRACE="+filepath.Join(binaries, "millrace"))
+	cmd.Env = slices.Concat(p.cmd.Env, []string{"SHELL=/bin/sh", "MILLRACE=" + filepath.Join(binaries, "millrace")})
 	keyboard, err := cmd.StdinPipe()
 	must(f.t, err)
 	p.cmd = cmd
