@@ -33,7 +33,8 @@ func buildAndRun(m *testing.M) (err error) {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(binaries) }()
-	build := exec.Command("go", "build", "-o", binaries, "../cmd/...")
+	// These are the flags of scripts/package, so that the two share what is compiled.
+	build := exec.Command("go", "build", "-trimpath", "-o", binaries, "../cmd/...")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("build the binaries: %w\n%s", err, output)

@@ -49,7 +49,7 @@ func eachLine(path string, visit func([]byte) error) (err error) {
 	defer func() { err = errors.Join(err, f.Close()) }()
 	for lines := bufio.NewReader(f); ; {
 		line, err := lines.ReadBytes('\n')
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil // a line with no end is still being written
 		}
 		if err == nil {

@@ -37,9 +37,10 @@ func (d *Decoder) absolute(path, kind string) string {
 		return filepath.Clean(path)
 	}
 	dir := d.Dir
-	if kind == "glob" {
+	switch kind {
+	case "glob":
 		dir = LiteralGlob(dir)
-	} else if kind == "template" {
+	case "template":
 		dir = strings.ReplaceAll(dir, "%", "%%")
 	}
 	return filepath.Join(dir, path)
