@@ -54,9 +54,13 @@ func (a *address) UnmarshalText(text []byte) error {
 
 func (a *address) secure() bool { return strings.HasPrefix(a.origin, "https:") }
 
+// needsEncoding matches what an author may write although no URL has it. Left to net/url, it would
+// have the whole path decoded and encoded anew, which turns a value's %2F into a slash.
+var needsEncoding = regexp.MustCompile("[ \"<>\\\\^`{|}[:^ascii:]]")
+
 // with returns the URL that has this path and query.
 func (a *address) with(rest string) (*url.URL, error) {
-	u, err := url.Parse(a.origin + strings.ReplaceAll(rest, " ", "%20"))
+	u, err := url.Parse(a.origin + needsEncoding.ReplaceAllStringFunc(rest, url.PathEscape))
 	if err != nil {
 		return nil, errors.New("the URL's path has a control character or a stray percent sign in it")
 	}

@@ -179,3 +179,9 @@ func TestSettingsThatCannotWorkAreRefusedWithoutTheirSecrets(t *testing.T) {
 		}
 	}
 }
+
+func TestAValueStaysInOnePartOfAPathThatNeedsEncodingItself(t *testing.T) {
+	r := newRig(t, "url: 'http://SERVER/é |/%{v}?q=é[]'", nil)
+	must(t, r.send(batch("../../admin")))
+	want(t, r.received()[0].RequestURI, "/%C3%A9%20%7C/..%2F..%2Fadmin?q=%C3%A9[]")
+}
