@@ -3,6 +3,7 @@ package file
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -51,7 +52,7 @@ func newRigIn(t testing.TB, dir, settings string) *rig {
 	must(t, err)
 	r.Sink, err = component.Open[component.Sink](t.Context(), configured, component.Env{Report: r})
 	must(t, err)
-	t.Cleanup(func() { must(t, r.Close(t.Context())) })
+	t.Cleanup(func() { must(t, r.Close(context.Background())) })
 	return r
 }
 

@@ -10,7 +10,7 @@ import (
 type schedule struct {
 	every time.Duration
 	zone  *time.Location
-	stop  func()
+	stop  func(context.Context)
 
 	mu   sync.Mutex
 	live map[string]bool
@@ -44,9 +44,16 @@ func (s *schedule) take() map[string]bool {
 
 func (s *schedule) start(visit func(ctx context.Context, name string)) {
 	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	s.stop = func() { cancel(); running.Wait() }
-	running.Go(func() {
+	ended := make(chan struct{})
+	s.stop = func(patience context.Context) {
+		cancel()
+		select {
+		case <-ended:
+		case <-patience.Done():
+		}
+	}
+	go func() {
+		defer close(ended)
 		for {
 			began := time.Now()
 			for name := range s.take() {
@@ -58,7 +65,7 @@ func (s *schedule) start(visit func(ctx context.Context, name string)) {
 				return
 			}
 		}
-	})
+	}()
 }
 
 // awaitEnd looks at the clock every minute, as it may be set, or change to summer time.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sort"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -20,7 +21,11 @@ const (
 	maxOpen = 16
 	// fullGroup is the size from which a group takes no further batch.
 	fullGroup = 8 << 20
-	trouble   = "writing"
+	// smallBuffer is the size up to which a file's buffer is used again, however little it held.
+	smallBuffer = 16 << 10
+	// lastChance is how long a write that is given up may take to end. A dead disk can hold it for ever.
+	lastChance = time.Second
+	trouble    = "writing"
 )
 
 // A group is the batches that were sent while the one before was being written. They share an fsync
@@ -28,8 +33,9 @@ const (
 type group struct {
 	files   map[string]*lines
 	size    int
-	written bool
 	refused map[string]error // the names that no file can have
+	done    chan struct{}    // nil until it is taken over, and closed when err is set
+	err     error
 }
 
 // lines are a group's events for one file.
@@ -103,7 +109,7 @@ func (s *sink) Send(_ context.Context, b *event.Batch) (component.Wait, error) {
 		g.size += len(to.text) - before
 	}
 	return func(ctx context.Context) error {
-		if err := s.write(ctx, g); err != nil {
+		if err := s.await(ctx, g); err != nil {
 			return err
 		}
 		if rejected = s.addRefused(rejected, g, b); len(rejected) > 0 {
@@ -134,23 +140,41 @@ func (s *sink) linesFor(g *group, e event.Event, last *lines) (_ *lines, err err
 	return l, nil
 }
 
+// await has a group written, unless an earlier Wait has. A write that hangs is left behind, so that the
+// engine can give the batches to another sink; the group has its own copy of them.
+func (s *sink) await(ctx context.Context, g *group) error {
+	if g.done == nil {
+		s.mu.Lock()
+		if s.filling == g {
+			s.filling = nil
+		}
+		s.mu.Unlock()
+		g.done = make(chan struct{})
+		go func() {
+			defer close(g.done)
+			g.err = s.write(ctx, g)
+		}()
+	}
+	select {
+	case <-g.done:
+		return g.err
+	case <-ctx.Done():
+	}
+	select {
+	case <-g.done:
+		return g.err
+	case <-time.After(lastChance):
+		return ctx.Err()
+	}
+}
+
 // write makes a group durable. It retries by itself, as the engine would send whole batches again, and
 // so repeat the lines of every sound file for as long as one other fails.
 func (s *sink) write(ctx context.Context, g *group) error {
-	if g.written {
-		return nil
-	}
-	s.mu.Lock()
-	if s.filling == g {
-		s.filling = nil
-	}
-	s.mu.Unlock()
-
 	var pause backoff.Backoff
 	for {
 		err := s.attempt(ctx, g)
 		if err == nil {
-			g.written = true
 			s.report.Recovered(trouble)
 			return nil
 		}
@@ -183,7 +207,10 @@ func (s *sink) attempt(ctx context.Context, g *group) (failure error) {
 			continue
 		}
 		delete(g.files, name)
-		s.spare.Put(l)
+		// Each spare gets its turn with the busiest file, and would else stay at that size.
+		if cap(l.text) <= max(4*len(l.text), smallBuffer) {
+			s.spare.Put(l)
+		}
 	}
 	return failure
 }
@@ -204,7 +231,7 @@ func (s *sink) addRefused(rejected component.Rejected, g *group, b *event.Batch)
 	return rejected
 }
 
-func (s *sink) Close(context.Context) error {
-	s.writer.close()
+func (s *sink) Close(ctx context.Context) error {
+	s.writer.close(ctx)
 	return nil
 }

@@ -1,6 +1,7 @@
 package file
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -170,6 +171,38 @@ func TestBatchesThatWaitTogetherAreWrittenTogether(t *testing.T) {
 	for _, wait := range waits {
 		must(t, wait(t.Context()))
 		r.want("log", numbered(1, 3))
+	}
+}
+
+func TestOneBusyFileAmongManyDoesNotMakeEveryBufferLarge(t *testing.T) {
+	r, b := newRig(t, "path: '%{app}'"), accessLog(30, 30)
+	const busy = 1 << 20
+	b.Add(make([]byte, busy), 0, 0).SetField([]byte("app"), event.String("busy"))
+	for range 20 {
+		wait, err := r.Send(t.Context(), b)
+		must(t, err)
+		held := 0
+		for _, l := range r.Sink.(*sink).filling.files {
+			held += cap(l.text)
+		}
+		if held > 4*busy {
+			t.Fatalf("%d bytes are held for %d", held, b.BodyBytes())
+		}
+		must(t, wait(t.Context()))
+	}
+}
+
+func TestASinkWhoseWriteHangsCanBeGivenUp(t *testing.T) {
+	r := newRig(t, "path: log.gz")
+	ctx, giveUp := context.WithCancel(t.Context())
+	r.Sink.(*sink).writer.codec.compress = func([]byte, []byte) []byte {
+		giveUp()
+		select {}
+	}
+	wait, err := r.Send(ctx, batch(1, 1))
+	must(t, err)
+	if err := wait(ctx); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }
 

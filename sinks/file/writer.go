@@ -47,9 +47,9 @@ func newWriter(s *Settings, names *namer, report component.Reporter) (*writer, e
 	return w, nil
 }
 
-func (w *writer) close() {
+func (w *writer) close(ctx context.Context) {
 	if w.schedule != nil {
-		w.schedule.stop()
+		w.schedule.stop(ctx)
 	}
 }
 
