@@ -272,3 +272,17 @@ sinks:
 		})
 	}
 }
+
+func TestJournaldGoesOnAtItsCursorThroughReloads(t *testing.T) {
+	j := newJournaldRig(newFolder(t)).toStdout("")
+	j.log("a", 1, 20_000)
+	agent := j.agent().start()
+	agent.awaitLines(1)
+	for _, settings := range []string{"start: latest", "max_event_size: 1KiB", ""} {
+		j.toStdout(settings)
+		agent.hangUp(applied)
+	}
+	j.log("a", 20_001, 20_010)
+	agent.awaitLines(20_010)
+	wantExactly(t, agent.terminate().stdout.lines(), 1, 20_010)
+}

@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 )
@@ -90,4 +93,28 @@ func TestPipeOnceReadsWhatIsThereAndWaitsForNoWriter(t *testing.T) {
 	defer func() { _ = w.Close() }()
 	pipeWrite(t, w, numbered(1, 100))
 	wantExactly(t, f.agent("--once").run(0).stdout.lines(), 1, 100)
+}
+
+func TestPipeKeepsItsWriterThroughReloads(t *testing.T) {
+	f := sourceToStdout(t, "{type: pipe, path: in}")
+	agent := f.agent().start()
+	agent.awaitLog("reading the pipe")
+	w, err := os.OpenFile(f.path("in"), os.O_WRONLY, 0)
+	must(t, err)
+	var stop atomic.Bool
+	last, failure := 0, make(chan error, 1)
+	go func() {
+		var err error
+		for ; err == nil && !stop.Load(); last++ {
+			_, err = w.WriteString(numbered(last+1, last+1))
+		}
+		failure <- errors.Join(err, w.Close())
+	}()
+	for i := 1; i <= 5; i++ {
+		f.reload(agent, fmt.Sprintf("sources: {in: {type: pipe, path: in, max_event_size: %dKiB}}\nsinks: {out: {type: stdout}}", i))
+		agent.await("the next source", func() bool { return strings.Count(agent.stderr.String(), "reading the pipe") > i })
+	}
+	stop.Store(true)
+	must(t, <-failure)
+	wantExactly(t, agent.terminate().stdout.lines(), 1, last)
 }

@@ -23,6 +23,9 @@ import (
 // that ends a run with Once.
 const lookEvery = time.Second
 
+// handOverTime is how long a reload leaves the pipe open, for the next source to open it.
+const handOverTime = 2 * time.Second
+
 // Settings configure the source.
 type Settings struct {
 	Path          string `yaml:"path" required:"true" path:"file" help:"The named pipe. A missing one is made, for the agent's user alone."`
@@ -88,7 +91,7 @@ func (s *source) Run(ctx context.Context, in component.Intake) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = unix.Close(fd) }()
+	defer func() { release(ctx, fd) }()
 	r, err := stream.NewReader(ctx, fd)
 	if err != nil {
 		return err
@@ -135,6 +138,16 @@ func (s *source) Run(ctx context.Context, in component.Intake) error {
 		if err := r.Reset(fd); err != nil {
 			return err
 		}
+	}
+}
+
+// release closes the pipe. The agent's end has a cause of its own, and a reload has none. At the end it
+// is closed at once, as it would take lines that nobody reads.
+func release(ctx context.Context, fd int) {
+	if errors.Is(context.Cause(ctx), context.Canceled) {
+		time.AfterFunc(handOverTime, func() { _ = unix.Close(fd) })
+	} else {
+		_ = unix.Close(fd)
 	}
 }
 
