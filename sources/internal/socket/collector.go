@@ -2,6 +2,7 @@ package socket
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -32,6 +33,7 @@ type collector struct {
 	holders   map[*conn]struct{}
 	held      int // bytes, by all holders
 	maxBuffer int
+	overtime  overtime
 }
 
 // A debt is the replies that one connection is owed for a batch.
@@ -40,11 +42,12 @@ type debt struct {
 	replies int64
 }
 
-func newCollector(s *Stream, in component.Intake) *collector {
+func newCollector(draining context.Context, s *Stream, in component.Intake) *collector {
 	return &collector{
 		batcher: batcher{Format: s.Format, in: in, report: s.Env.Report},
 		turns:   make(chan *conn), buf: make([]byte, headroom+turnSize),
 		reply: s.Reply, holders: map[*conn]struct{}{}, maxBuffer: int(s.MaxBuffer),
+		overtime: overtime{draining: draining},
 	}
 }
 
@@ -93,37 +96,48 @@ func (k *collector) next(lingered <-chan time.Time) (c *conn, open bool) {
 }
 
 func (k *collector) dispatch() {
-	owed := k.owed
-	if k.owed = nil; owed == nil {
-		k.send(nil)
-		return
+	owed, size := k.owed, int64(0)
+	if k.owed = nil; k.batch.Len() > 0 {
+		size = int64(k.batch.Size())
 	}
+	k.overtime.unconfirmed.Add(size)
 	k.send(func() {
+		k.overtime.unconfirmed.Add(-size)
 		now := time.Now()
 		for _, d := range owed {
 			d.to.confirm(d.replies, now)
 		}
 	})
-	k.in.Flush()
+	if owed != nil {
+		k.in.Flush()
+	}
 }
 
 // serve gives a connection one turn.
 func (k *collector) serve(c *conn) {
 	defer func() { c.done <- struct{}{} }()
+	late := c.late || k.overtime.begun()
+	// A sender that gets replies repeats what has none, so more reading would only make repeats.
+	cutOff := late && (k.reply || !k.overtime.grant(c))
+	room := k.buf[headroom:]
+	if cutOff {
+		room = room[:1] // to learn whether there is more
+	}
 	var n int
 	var err error
-	for err == nil && n < turnSize {
+	for err == nil && n < len(room) {
 		var got int
-		got, err = c.text.Read(k.buf[headroom+n:])
+		got, err = c.text.Read(room[n:])
 		n += got
 	}
 	switch {
-	case err == nil && c.last:
-		c.outcome = ended
-		k.report.Lost("stopped", fmt.Errorf("the connection from %s was closed while it had more to read", c.peer.label))
+	case cutOff && n > 0:
+		if c.outcome, n, err = ended, 0, nil; !k.reply {
+			k.report.Lost("stopped", fmt.Errorf("the connection from %s was closed while it had more to read", c.peer.label))
+		}
 	case err == nil:
 		c.outcome = more
-	case errors.Is(err, errDry) && !c.last:
+	case errors.Is(err, errDry) && !late:
 		c.outcome = dry
 	default:
 		c.outcome = ended

@@ -43,13 +43,14 @@ type conn struct {
 	replies replies
 
 	// The collector has these during a turn.
-	last    bool // this turn is the last
+	late    bool // its time is up, so it ends once it is dry
 	outcome outcome
 	heard   time.Time // when it last gave bytes
 
 	// The collector alone has these.
-	splitter framing.Splitter
-	held     []byte // the start of an unfinished message
+	splitter   framing.Splitter
+	held       []byte // the start of an unfinished message
+	extraTurns int
 }
 
 func newConn(s *server, socket *listen.Conn, stream string) *conn {
@@ -113,8 +114,8 @@ func (c *conn) handshake() (ok bool) {
 func (c *conn) drain() {
 	ctx, cancel := context.WithTimeout(c.server.draining, drainTime)
 	defer cancel()
-	if c.readUntil(ctx, quietTime, false); c.outcome != ended {
-		c.last = true
+	c.readUntil(ctx, quietTime, false)
+	for c.late = true; c.outcome != ended; {
 		c.takeTurn()
 	}
 }

@@ -51,7 +51,7 @@ func (s *Stream) Run(ctx context.Context, in component.Intake) error {
 	replying, endReplying := after(ctx, replyTime)
 	defer endReplying()
 
-	srv := &server{Stream: s, collector: newCollector(s, in), reading: ctx, draining: draining, replying: replying}
+	srv := &server{Stream: s, collector: newCollector(draining, s, in), reading: ctx, draining: draining, replying: replying}
 	var running sync.WaitGroup
 	running.Go(func() {
 		<-accepting.Done()
