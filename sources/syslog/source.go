@@ -74,12 +74,17 @@ func (s *Settings) format(mode framing.Mode) socket.Format {
 	return socket.Format{Framing: mode, Limit: s.Limit, Parse: parser.ParseFrom, PeerIsHost: true}
 }
 
-type both [2]component.Source
+type both struct{ datagrams, connections component.Source }
 
+// Run keeps the UDP socket until the connections have ended. No successor can open one before that, and
+// unlike a sender on TCP, one on UDP does not try again.
 func (b both) Run(ctx context.Context, in component.Intake) error {
+	receiving, stopReceiving := context.WithCancel(context.WithoutCancel(ctx))
 	group, ctx := errgroup.WithContext(ctx)
-	for _, source := range b {
-		group.Go(func() error { return source.Run(ctx, in) })
-	}
+	group.Go(func() error { return b.datagrams.Run(receiving, in) })
+	group.Go(func() error {
+		defer stopReceiving()
+		return b.connections.Run(ctx, in)
+	})
 	return group.Wait()
 }
