@@ -30,6 +30,9 @@ func ParsePath(text string) (Path, error) {
 	if text == "" {
 		return Path{}, errors.New("a field's name cannot be empty")
 	}
+	if strings.HasPrefix(text, "%{") || strings.HasPrefix(text, "{{") {
+		return Path{}, fmt.Errorf("%q is a template, not a field's name: write the name alone", text)
+	}
 	var steps []step
 	for rest := text; rest != ""; {
 		s, after, err := cutStep(rest, len(steps) == 0)

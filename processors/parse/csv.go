@@ -122,9 +122,7 @@ func (c *csv) parse(text []byte, e event.Event) error {
 	}
 	for i := range min(len(cells), len(c.columns)) {
 		if col := &c.columns[i]; !col.skipped {
-			if err := e.Set(col.field, event.Bytes(cells[i])); err != nil {
-				return err
-			}
+			setNested(e, col.field, event.Bytes(cells[i]))
 		}
 	}
 	if len(cells) > len(c.columns) {

@@ -104,9 +104,7 @@ func (d *delimited) parse(text []byte, e event.Event) error {
 		if s.padded {
 			value = bytes.Trim(value, " ")
 		}
-		if err := e.Set(s.field, event.Bytes(value)); err != nil {
-			return err
-		}
+		setNested(e, s.field, event.Bytes(value))
 	}
 	return nil
 }

@@ -89,11 +89,7 @@ func setCaptures(captures []grok.Capture, text []byte, places []int, e event.Eve
 		if err != nil {
 			return fmt.Errorf("field %q: %w", c.Field, err)
 		}
-		// The usual patterns set host.name and source.address, where the agent's host and source are
-		// strings. A path finds the flat name just as well.
-		if e.Set(c.Field, v) != nil {
-			e.SetField([]byte(c.Field.String()), v)
-		}
+		setNested(e, c.Field, v)
 	}
 	return nil
 }

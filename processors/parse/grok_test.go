@@ -40,6 +40,17 @@ func TestGrokLeavesTheAgentsHostAndSourceAlone(t *testing.T) {
 	}
 }
 
+func TestAPathThroughTheAgentsSourceBecomesAFlatName(t *testing.T) {
+	for _, settings := range []string{`format: csv, columns: [source.ip]`, `format: delimiter, pattern: '%{source.ip}'`} {
+		b := processortest.Lines("::1")
+		b.SetCommon("source", event.String("app"))
+		err := processortest.Run(t, open(t, settings), b)
+		if got := processortest.JSON(b.At(0)); err != nil || got != `{"source":"app","source.ip":"::1"}` {
+			t.Errorf("%s gives %s, %v", settings, got, err)
+		}
+	}
+}
+
 func TestGrokAgreesWithTheAccessLogParser(t *testing.T) {
 	grok, own := processortest.AccessLog(200, time.Second), processortest.AccessLog(200, time.Second)
 	for settings, b := range map[string]*event.Batch{`format: grok, pattern: '%{COMBINEDAPACHELOG}', time_field: timestamp`: grok, `format: combined`: own} {

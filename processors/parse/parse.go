@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/processors/internal/subject"
 	"github.com/millrace-io/millrace/processors/parse/internal/timestamp"
 )
 
@@ -72,7 +73,7 @@ func (p *processor) parse(e event.Event) error {
 	} else {
 		v, found := e.Lookup(*p.Field)
 		if !found {
-			return fmt.Errorf("the event has no field %q to parse", p.Field)
+			return subject.Missing(e, *p.Field, "parse")
 		}
 		if v.Kind() != event.KindString {
 			return fmt.Errorf("cannot parse the field %q: it is of kind %s, not string", p.Field, v.Kind())
@@ -148,6 +149,14 @@ func (p *processor) interpret(e event.Event) error {
 		}
 	}
 	return nil
+}
+
+// setNested falls back on a flat name, which the path finds just as well: host.name and source.ip are
+// usual, where the agent's host and source are strings.
+func setNested(e event.Event, field event.Path, v event.Value) {
+	if e.Set(field, v) != nil {
+		e.SetField([]byte(field.String()), v)
+	}
 }
 
 // bareLine removes what a line keeps when it did not come from a file source: a byte order mark, and its ending.

@@ -62,6 +62,8 @@ func TestTokensAreMasked(t *testing.T) {
 		`password=«hunter2» user=ann`, `?api_key=«a1»&b=2&access_token=«x%2Fy» HTTP/1.1`, `"GET /?token=«abc»" 200`, `next=%2F%3Ftoken%3D«abc»`,
 		`DB_PASSWORD = '«a b»' X-Api-Key: «k1», pass=«a,b;c&d»`, `Uid=a;Pwd=«x"y»;Db=c`, `:secret => "«a\"b»", password='«it''s»'`,
 		`{"clientSecret": "«a\\»", "n": 1}`, `{"m":"{\"password\":\"«a\\\"b»\"}"}`, `{"m":"token=«abc»\nnext"}`, `password="«never closed»`,
+		`map[Authorization:[Bearer «abcDEF123456»] Host:[a]]`, `{Authorization=[Basic «YW5uOnB3»], a=[b]}`, `{"dsn":"pg:\/\/ann:«pw»@db\/x"}`,
+		`user[password]=«hunter2»&user%5Btoken%5D=«abc»&a=1`, `[password] => «hunter2»`, `{"user[password]":"«hunter2»"}`,
 		`{"m":"password='«cut off»","n":1}`, `no secret: «password:» «hunter2»`, `msg="with password="«$ecret»" failed"`,
 		`postgres://ann:«p@ss»@db:5432/x https://example.com:8080/a@b`, "-----BEGIN RSA PRIVATE"+" KEY-----«\nMIIB\nAAAA\n»-----END RSA",
 		`bearer authentication, max_tokens=5 bypass=1 password= user=ann token=null Token::new task-`+filler,
@@ -126,6 +128,18 @@ func TestAnEventWithTooManySecretsFails(t *testing.T) {
 		line = fmt.Appendf(line, "token=%04d ", i)
 	}
 	if err := run(t, maskAll, processortest.Lines(string(line))); !strings.Contains(fmt.Sprint(err), "more than 256") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnEventWithTooManyCopiesOfItsSecretsFailsUnchanged(t *testing.T) {
+	var line string
+	for n := 4; n < 20; n++ {
+		line += "pwd=" + strings.Repeat("a", n) + " "
+	}
+	line += strings.Repeat("a", 100_000)
+	b := processortest.Lines(line, "pwd=a")
+	if err := run(t, maskAll, b); !strings.Contains(fmt.Sprint(err), "copies") || !slices.Equal(processortest.Bodies(b), []string{line, "pwd=[token]"}) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/processors/internal/subject"
 	"github.com/millrace-io/millrace/processors/replace/internal/secrets"
 )
 
@@ -97,7 +98,7 @@ func (p *processor) mask(e event.Event) error {
 		return err
 	}
 	p.editAll(e)
-	return nil
+	return p.masker.Err()
 }
 
 func (p *processor) spares(field []byte) bool {
@@ -106,10 +107,10 @@ func (p *processor) spares(field []byte) bool {
 
 func (p *processor) editListed(e event.Event) error {
 	for _, field := range p.Fields {
-		switch field.String() {
-		case "body":
+		switch {
+		case subject.IsBody(e, field):
 			p.editBody(e)
-		case "key":
+		case field.String() == "key":
 			p.editKey(e)
 		default:
 			if v, changed := p.value(e.Get(field), false); changed {

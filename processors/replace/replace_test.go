@@ -44,6 +44,18 @@ func TestPatternsAndTextsAreReplacedWhereTheSettingsSay(t *testing.T) {
 	}
 }
 
+func TestMessageIsTheBodyWhereTheJSONEncodingCallsItSo(t *testing.T) {
+	const settings = `text: x, with: y, fields: message`
+	if b := processortest.Lines("x"); run(t, settings, b) != nil || string(b.At(0).Body()) != "y" {
+		t.Errorf("got %s", show(b.At(0)))
+	}
+	b := parsed(t, `format: json`, processortest.Lines(`{"message":"x"}`, `{"a":"x"}`))
+	err := run(t, settings, b)
+	if got := show(b.At(0)) + show(b.At(1)); err != nil || got != `{"message":"x"}  {"message":"y"}{"a":"x"}  {"a":"x"}` {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
 func TestAKeyIsNeitherMadeNorRemoved(t *testing.T) {
 	b := processortest.Lines("", "")
 	b.At(1).SetKey([]byte("a"))
@@ -74,6 +86,7 @@ func TestSettingsThatCannotWorkAreRefused(t *testing.T) {
 		`pattern: '(', with: b`:                  "missing closing )",
 		`pattern: '(a)', with: $1x`:              "no group 1x",
 		`pattern: '(a)', with: '${2}'`:           "no group 2",
+		`pattern: '(a)', with: 'x\1'`:            "write ${1}",
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/processors/internal/subject"
 )
 
 // Settings are the settings of a replace processor.
@@ -56,10 +57,16 @@ func (s *Settings) Validate() error {
 	return nil
 }
 
-var groupReference = regexp.MustCompile(`\$(?:\$|([\pL\p{Nd}_]+)|\{([\pL\p{Nd}_]+)\})`)
+var (
+	groupReference = regexp.MustCompile(`\$(?:\$|([\pL\p{Nd}_]+)|\{([\pL\p{Nd}_]+)\})`)
+	sedReference   = regexp.MustCompile(`\\[1-9]`)
+)
 
-// checkGroups refuses what package regexp would silently replace with nothing.
+// checkGroups refuses what package regexp would silently replace with nothing, or take for text.
 func checkGroups(pattern *regexp.Regexp, with string) error {
+	if ref := sedReference.FindString(with); ref != "" && pattern.NumSubexp() > 0 {
+		return fmt.Errorf("%s stands for no group here: write ${%s}", ref, ref[1:])
+	}
 	for _, match := range groupReference.FindAllStringSubmatch(with, -1) {
 		name := match[1] + match[2]
 		n, err := strconv.Atoi(name)
@@ -77,7 +84,7 @@ func (s *Settings) FieldUse() component.FieldUse {
 	if len(s.Fields) > 0 {
 		edited = nil
 		for _, field := range s.Fields {
-			edited = append(edited, field.Root())
+			edited = append(edited, subject.Roots(field)...)
 		}
 	}
 	return component.FieldUse{Reads: edited, Writes: slices.Clone(edited)}

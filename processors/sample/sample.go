@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/component/expression"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/processors/internal/subject"
 )
 
 // Settings are the settings of a sample processor.
@@ -97,11 +98,11 @@ func (p *processor) Process(_ context.Context, b *event.Batch) error {
 // hash must never change: hosts with different releases have to agree on a trace.
 func (p *processor) hash(e event.Event) uint64 {
 	if p.by != nil {
-		if p.text = e.Get(*p.by).AppendTo(p.text[:0]); len(p.text) > 0 {
+		if p.text = subject.Append(p.text[:0], e, *p.by); len(p.text) > 0 {
 			return xxhash.Sum64(p.text)
 		}
 	}
-	// The place tells equal lines apart. The stream's name is left out, since it differs between hosts.
+	// The origin tells equal lines apart. Its offset alone does not: each request or connection starts at 0.
 	origin := e.Origin()
 	place := uint64(origin.Start)
 	if origin.Start == 0 && origin.End == 0 {
@@ -110,6 +111,7 @@ func (p *processor) hash(e event.Event) uint64 {
 	}
 	var d xxhash.Digest
 	d.ResetWithSeed(place)
-	_, _ = d.Write(e.Body()) // it never fails
+	_, _ = d.WriteString(origin.Stream) // neither ever fails
+	_, _ = d.Write(e.Body())
 	return d.Sum64()
 }

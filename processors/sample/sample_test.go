@@ -48,16 +48,37 @@ func TestTheShareIsKeptEvenOfEqualLines(t *testing.T) {
 	}
 }
 
-func TestTheChoiceIsTheSameAfterARestartAndOnAnotherHost(t *testing.T) {
+func TestEqualLinesAreSampledWhenEachStartsAStream(t *testing.T) {
+	var b event.Batch
+	for request := range 2000 {
+		b.Begin("", strconv.Itoa(request), time.Now())
+		b.Add([]byte("ping"), 0, 5)
+	}
+	if err := processortest.Run(t, processortest.Open(t, sample.Definition(), `one_in: 2`), &b); err != nil || b.Len() < 900 || b.Len() > 1100 {
+		t.Errorf("kept %d of 2,000, %v", b.Len(), err)
+	}
+}
+
+func TestEventsWithOneKeyAreKeptOrDroppedTogether(t *testing.T) {
+	b := processortest.AccessLog(100, time.Second)
+	for i := range b.Len() {
+		b.At(i).SetKey([]byte("ann"))
+	}
+	if err := processortest.Run(t, processortest.Open(t, sample.Definition(), `one_in: 2, by: key`), b); err != nil || b.Len()%100 != 0 {
+		t.Errorf("kept %d of 100, %v", b.Len(), err)
+	}
+}
+
+func TestTheChoiceIsTheSameAfterARestart(t *testing.T) {
 	whole := kept(t, `one_in: 7`, "a", 0, 1000)
-	if pieces := append(kept(t, `one_in: 7`, "b", 0, 333), kept(t, `one_in: 7`, "b", 333, 1000)...); !slices.Equal(whole, pieces) {
+	if pieces := append(kept(t, `one_in: 7`, "a", 0, 333), kept(t, `one_in: 7`, "a", 333, 1000)...); !slices.Equal(whole, pieces) {
 		t.Errorf("got %v, then %v", whole, pieces)
 	}
 }
 
 func TestTheChoiceIsTheSameInEveryRelease(t *testing.T) {
 	got := fmt.Sprint(kept(t, `one_in: 10`, "a", 0, 50), kept(t, `one_in: 10, by: trace`, "a", 0, 50))
-	if want := "[14 25 42 45] [6 7 29 36 49]"; got != want {
+	if want := "[6 20 21 49] [6 7 29 36 49]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -10,12 +10,15 @@ import (
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/processors/internal/jsontext"
+	"github.com/millrace-io/millrace/processors/internal/subject"
 )
 
 const (
 	maxParts = 10_000
 	// maxRepeated bounds the bytes that an event's parts have in common, counted once for each part.
 	maxRepeated = 16 << 20
+	// maxGrowth bounds the memory that all parts add to one batch.
+	maxGrowth = 128 << 20
 	// fieldCost is about what a field takes besides its name and its value.
 	fieldCost = 24
 )
@@ -74,10 +77,15 @@ func open(_ context.Context, s *Settings, _ component.Env) (component.Processor,
 	return p, s.Validate()
 }
 
+var errBatchFull = fmt.Errorf("the events that were read with it have made over %d MiB of parts: drop fields with select first", maxGrowth>>20)
+
 func (p *processor) Process(_ context.Context, b *event.Batch) error {
+	limit := b.Size() + maxGrowth
 	for i := range b.Len() {
 		e := b.At(i)
-		if err := p.split(e); err != nil {
+		if b.Size() > limit {
+			e.Fail(errBatchFull)
+		} else if err := p.split(e); err != nil {
 			e.Fail(err)
 		}
 		clear(p.pieces)
@@ -91,7 +99,7 @@ func (p *processor) split(e event.Event) error {
 	if p.Field != nil {
 		var found bool
 		if whole, found = e.Lookup(*p.Field); !found {
-			return fmt.Errorf("the event has no field %q to split", p.Field)
+			return subject.Missing(e, *p.Field, "split")
 		}
 	}
 	if err := p.cut(whole); err != nil || len(p.pieces) == 0 {

@@ -39,6 +39,7 @@ func TestPartsTakeTheirEventsPlace(t *testing.T) {
 		{`by: items`, []string{"[1,2]", "[3,4", "[5]"}, []string{"1", "2", "[3,4", "5"}, "not JSON"},
 		{`by: items`, []string{"{}"}, []string{"{}"}, "expected an array"},
 		{`by: lines, field: f`, []string{"a\nb"}, []string{"a\nb"}, `no field "f"`},
+		{`by: lines, field: message`, []string{"a\nb"}, []string{"a\nb"}, "for the body, leave field out"},
 	} {
 		b := processortest.Lines(c.in...)
 		err := run(t, c.settings, b)
@@ -111,6 +112,19 @@ func TestAnEventPastALimitFailsWhole(t *testing.T) {
 	}
 	if b := parsed(t, `format: json`, `{"l":`+items(10_000)+`}`); run(t, `by: items, field: l`, b) != nil || b.Len() != 10_000 {
 		t.Errorf("got %d parts at the limit", b.Len())
+	}
+}
+
+func TestABatchStopsGrowingAtItsLimit(t *testing.T) {
+	var line []byte
+	for i := range 1000 {
+		line = fmt.Appendf(line, `"f%d":1,`, i)
+	}
+	whole := fmt.Sprintf(`{%s"l":[%s1]}`, line, strings.Repeat("1,", 499))
+	b := parsed(t, `format: json`, slices.Repeat([]string{whole}, 14)...)
+	err := run(t, `by: items, field: l`, b)
+	if !strings.Contains(fmt.Sprint(err), "128 MiB") || processortest.JSON(b.At(b.Len()-1)) != whole {
+		t.Errorf("got %d events of %d MiB, and %v", b.Len(), b.Size()>>20, err)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/processors/internal/subject"
 )
 
 // Settings are the settings of a throttle.
@@ -29,7 +30,7 @@ func Definition() component.Definition {
 func (s *Settings) FieldUse() component.FieldUse {
 	var use component.FieldUse
 	for _, field := range s.By {
-		use.Reads = append(use.Reads, field.Root())
+		use.Reads = append(use.Reads, subject.Roots(field)...)
 	}
 	return use
 }
@@ -88,7 +89,7 @@ func (p *processor) Process(ctx context.Context, b *event.Batch) error {
 	}
 	wait := p.buckets.timeFor(debt)
 	if wait >= longWait {
-		p.report.Warn("held", fmt.Errorf("events are over the rate, and a batch of %d is held back for %s: if that is too long, raise rate or set excess: drop", b.Len(), wait.Round(time.Second)))
+		p.report.Warn("held", fmt.Errorf("events are over the rate, and a batch of %d is held back for %s: if that is too long, raise rate or set excess: drop, and restart", b.Len(), wait.Round(time.Second)))
 	}
 	select {
 	case <-time.After(wait):
@@ -101,7 +102,7 @@ func (p *processor) Process(ctx context.Context, b *event.Batch) error {
 // key is a hash, so that a key takes the same memory however long its values are.
 func (p *processor) key(e event.Event) (key uint64) {
 	for _, field := range p.by {
-		p.text = e.Get(field).AppendTo(p.text[:0])
+		p.text = subject.Append(p.text[:0], e, field)
 		key = key*31 + maphash.Bytes(p.seed, p.text)
 	}
 	return key

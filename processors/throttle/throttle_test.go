@@ -85,6 +85,12 @@ func TestDroppedEventsUseUpNothing(t *testing.T) {
 	})
 }
 
+func TestEachLineCanHaveARateOfItsOwn(t *testing.T) {
+	for _, by := range []string{"body", "message"} {
+		with(t, `rate: 1, excess: drop, by: `+by, func(r *rig) { r.want("x y x z y", "x y z", 0) })
+	}
+}
+
 func TestWaitingEndsWithTheContext(t *testing.T) {
 	with(t, `rate: 1, per: 24h`, func(r *rig) {
 		ctx, cancel := context.WithTimeout(r.t.Context(), time.Second)
@@ -116,6 +122,7 @@ func TestKeysPastTheCapShareOneRateUntilThereIsRoom(t *testing.T) {
 func TestSettingsThatCannotWorkAreRefused(t *testing.T) {
 	processortest.Refuses(t, throttle.Definition(), map[string]string{
 		``: `missing setting "rate"`, `rate: 0`: "rate", `rate: 1, per: 0s`: "per", `rate: 1, burst: 0`: "burst", `rate: 1, excess: keep`: "drop",
+		`rate: 1, by: '%{user}'`: "the name alone", `rate: 1, by: '{{ user }}'`: "the name alone",
 	})
 }
 

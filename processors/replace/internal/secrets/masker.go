@@ -29,8 +29,15 @@ type span struct {
 const (
 	// maxKnown bounds the secrets of one event, since each is looked for in all of it.
 	maxKnown = 256
+	// maxCopies bounds the copies of those secrets in one text, which may overlap.
+	maxCopies = 100_000
 	// minKnown is the length below which a secret's text is too common to be taken for a copy of it.
 	minKnown = 4
+)
+
+var (
+	errTooManySecrets = fmt.Errorf("it has more than %d different passwords and tokens: split it first", maxKnown)
+	errTooManyCopies  = fmt.Errorf("one of its texts has more than %d copies of its passwords and tokens: split it first", maxCopies)
 )
 
 // Masker masks the texts of one event after another.
@@ -44,7 +51,7 @@ type Masker struct {
 
 	known   [][]byte
 	storage []byte // of known; only appended to until Forget
-	crowded bool
+	err     error
 }
 
 // NewMasker returns a Masker for some of email, card and token. Unless with is given, each is replaced by
@@ -88,7 +95,7 @@ func (m *Masker) Learn(value []byte) bool {
 }
 
 func (m *Masker) remember(value []byte, quote string) {
-	if len(value) < minKnown || m.crowded {
+	if len(value) < minKnown || m.err != nil {
 		return
 	}
 	start := len(m.storage)
@@ -103,31 +110,31 @@ func (m *Masker) remember(value []byte, quote string) {
 	case slices.ContainsFunc(m.known, func(known []byte) bool { return bytes.Equal(known, secret) }):
 		m.storage = m.storage[:start]
 	case len(m.known) == maxKnown:
-		m.crowded = true
+		m.err = errTooManySecrets
 	default:
 		m.known = append(m.known, secret)
 	}
 }
 
 // Err says why the event cannot be masked, if it cannot.
-func (m *Masker) Err() error {
-	if m.crowded {
-		return fmt.Errorf("it has more than %d different passwords and tokens: split it first", maxKnown)
-	}
-	return nil
-}
+func (m *Masker) Err() error { return m.err }
 
 // Forget ends an event.
-func (m *Masker) Forget() { m.known, m.storage, m.crowded = m.known[:0], m.storage[:0], false }
+func (m *Masker) Forget() { m.known, m.storage, m.err = m.known[:0], m.storage[:0], nil }
 
-// Append appends the masked text, or else reports that it has nothing to mask.
+// Append appends the masked text, or else reports that it has nothing to mask. Check Err afterwards.
 func (m *Masker) Append(dst, text []byte) (_ []byte, changed bool) {
 	m.find(text)
+	limit := len(m.spans) + maxCopies
 	for _, secret := range m.known {
 		for at := 0; ; {
 			n := bytes.Index(text[at:], secret)
 			if n < 0 {
 				break
+			}
+			if len(m.spans) == limit {
+				m.err = errTooManyCopies
+				return dst, false
 			}
 			m.add(at+n, at+n+len(secret), token)
 			at += n + len(secret)

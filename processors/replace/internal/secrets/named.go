@@ -19,6 +19,12 @@ var endingsByLast = func() (table [256][]string) {
 
 // isSecretName looks only at the end of a text.
 func isSecretName(name []byte) bool {
+	// A form names its values like user[password].
+	if end := len(name); byteAt(name, end-1) == ']' {
+		name = name[:end-1]
+	} else if byteAt(name, end-3) == '%' && hasPrefixFold(name[end-3:], "%5D") {
+		name = name[:end-3]
+	}
 	if len(name) == 0 {
 		return false
 	}
@@ -97,6 +103,8 @@ func namedValue(text []byte, sign int, q *quotes) (start, end int) {
 		return start, quotedEnd(text, start, c, escapes)
 	case quoted && (c == '[' || c == '{'):
 		return start, compositeEnd(text, start)
+	case c == '[' && escapes == 0 && schemeLength(text[start+1:]) > 0: // headers, as Go and Java print them
+		start, quoted = start+1, true
 	}
 	start += schemeLength(text[start:])
 	return start, bareEnd(text, start, quoted, q.open(text, start))
@@ -105,6 +113,9 @@ func namedValue(text []byte, sign int, q *quotes) (start, end int) {
 // startsPair reports whether name= is at an index, with a value after it: base64 may end with = too.
 func startsPair(text []byte, at int) bool {
 	end := skip(text, at, alnum|dash|dot)
+	for end > at && (byteAt(text, end) == '[' || byteAt(text, end) == ']' || hasPrefix(text[end:], "%5")) {
+		end = skip(text, end+1, alnum|dash|dot)
+	}
 	return end > at && byteAt(text, end) == '=' && end+1 < len(text) && text[end+1] != '=' && !is(text[end+1], space)
 }
 

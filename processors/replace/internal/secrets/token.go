@@ -56,6 +56,8 @@ func (m *Masker) findTokens(text []byte) {
 		switch c := text[at]; {
 		case c == ':' && hasPrefix(text[at:], "://"):
 			start, end = urlPassword(text, at+len("://"))
+		case c == ':' && hasPrefix(text[at:], `:\/\/`): // as PHP writes JSON
+			start, end = urlPassword(text, at+len(`:\/\/`))
 		case c == ':' || c == '=' || c == '%':
 			start, end = namedValue(text, at, &q)
 		case !startsWord(text, at):
