@@ -84,8 +84,16 @@ func (s *source) start(reading context.Context) {
 	if s.sending = s.agent.Delivering(); s.config.Describe().Resumes {
 		s.sending = reading
 	}
-	ctx, stop := context.WithCancel(reading)
-	s.stop = stop
+	ctx, stop := context.WithCancelCause(reading)
+	s.stop = func() { stop(component.ErrReplaced) }
+	if s.sender.Volatile {
+		// What a processor holds back at the agent's end would be lost.
+		context.AfterFunc(ctx, func() {
+			for _, stage := range s.wiring.Load().stages {
+				stage.Replace()
+			}
+		})
+	}
 	go func() {
 		for _, earlier := range s.predecessors {
 			<-earlier.done

@@ -12,6 +12,10 @@ import (
 	"github.com/millrace-io/millrace/event"
 )
 
+// ErrReplaced is the context.Cause of a source that a reload stops, and of a processor that the engine
+// will wait for no longer.
+var ErrReplaced = errors.New("the component is being replaced")
+
 // A Source reads events and hands them to the engine.
 type Source interface {
 	// Run is called once, soon after the source was opened. It reads until ctx is done or its input has
@@ -49,7 +53,7 @@ type Intake interface {
 type Processor interface {
 	// Process is called for one batch at a time. It may edit, Drop or Fail each event, and must keep
 	// nothing that the batch has lent. An error means an outage, not a bad event: the engine undoes
-	// the edits, waits, and calls Process again.
+	// the edits, waits, and calls Process again. After ErrReplaced it makes dead letters instead.
 	Process(ctx context.Context, b *event.Batch) error
 }
 

@@ -25,6 +25,8 @@ type FieldUser interface {
 type Description struct {
 	// Guarantee says in a phrase how often each event arrives.
 	Guarantee string
+	// MaxEvents, unless 0, is the default of its batch.max_events.
+	MaxEvents int
 	// Topics are the Kafka topics that it writes, which may be templates.
 	Topics []string
 	// ExactlyOnce says that the sink is a Transactor, whose transactions stay open for CommitEvery at

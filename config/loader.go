@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -136,5 +137,7 @@ func adminOf(a *layout.Admin) *Admin {
 }
 
 func sinkOf(name string, c component.Configured, common layout.Sink) Sink {
-	return Sink{Name: name, Configured: c, OnError: OnError(common.OnError), Batch: Batch(common.Batch)}
+	sink := Sink{Name: name, Configured: c, OnError: OnError(common.OnError), Batch: Batch(common.Batch)}
+	sink.Batch.MaxEvents = cmp.Or(sink.Batch.MaxEvents, sink.Describe().MaxEvents)
+	return sink
 }

@@ -239,3 +239,21 @@ func TestATopologyReloads(t *testing.T) {
 	wantText(t, runner.terminate().stderr.String(), `"read":21000`)
 	wantEachOnce(t, slices.Concat(runner.stdout.lines(), kafka.lines(out)), 1, 21_000)
 }
+
+func TestAThrottleLetsItsBatchThroughWhenItIsChangedOrItsEventsWouldBeLost(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t)
+	const text = "sources: {app: {%s, processors: {type: throttle, rate: %d, per: 24h}}}\nsinks: {out: {type: stdout}}"
+	f.write("agent.yaml", fmt.Sprintf(text, "type: file, paths: app.log", 1))
+	f.write("app.log", numbered(1, 10))
+	agent := f.agent().start()
+	agent.awaitLog("held back")
+	f.reload(agent, fmt.Sprintf(text, "type: file, paths: app.log", 1000))
+	agent.awaitLines(10)
+	wantExactly(t, agent.terminate().stdout.lines(), 1, 10)
+
+	f.write("agent.yaml", fmt.Sprintf(text, "type: exec, shell: 'cat app.log; sleep 600'", 1))
+	agent = f.agent().start()
+	agent.awaitLog("held back")
+	wantExactly(t, agent.terminate().stdout.lines(), 1, 10)
+}

@@ -18,7 +18,7 @@ const (
 
 // Server says which certificate a listener shows, and whose clients it lets in.
 type Server struct {
-	CertFile     string `yaml:"cert_file" path:"file" required:"true" help:"The listener's certificate and its chain, in PEM. A renewed one is picked up by the next connection."`
+	CertFile     string `yaml:"cert_file" path:"file" required:"true" help:"The listener's certificate and its chain, in PEM. A renewed one is picked up within a second."`
 	KeyFile      string `yaml:"key_file" path:"file" required:"true" help:"The private key of cert_file, in PEM and not encrypted. It may be the same file."`
 	ClientCAFile string `yaml:"client_ca_file" path:"file" help:"The certificates of some authorities, in PEM. With it, every sender must show a certificate that one of them has signed."`
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
@@ -28,27 +29,48 @@ var errStopped = errors.New("the daemon was stopped before the sink had confirme
 // Salvage is for a channel that has no Drain and no sender any more. It writes dead letters for the
 // events that would else be lost, and reports whether others are left. It confirms nothing.
 func (p *Policy) Salvage(ctx context.Context, c *Channel) (replayable bool) {
-	rescued := new(event.Batch)
+	var volatile []*event.Batch
 	for _, l := range c.takeAll() {
 		if l.Volatile {
-			rescued.AppendFrom(l.batch, 0, l.batch.Len())
+			volatile = append(volatile, l.batch)
 		} else if l.batch.Len() > 0 {
 			replayable = true
 		}
 	}
-	for _, b := range c.stranded {
-		rescued.AppendFrom(b, 0, b.Len())
+	// In pieces, so that what there is no time for is known and counted.
+	var saved, lost int
+	for b := range pieces(append(volatile, c.stranded...)) {
+		if ctx.Err() != nil || p.DeadLetters.write(ctx, p.Part, b, failAll(b, errStopped)) != nil {
+			lost += b.Len()
+			continue
+		}
+		saved += b.Len()
+		p.Part.DeadLettered.AddBatch(b)
 	}
-	if rescued.Len() == 0 {
-		return replayable
+	if saved > 0 {
+		p.Part.Log.Warn().Msgf("%d events that the sink has not confirmed are set aside in %s; `millrace dead-letters resend` sends them", saved, p.DeadLetters.Place)
 	}
-	if err := p.DeadLetters.write(ctx, p.Part, rescued, failAll(rescued, errStopped)); err != nil {
-		p.Part.LostEvents("stopped", int64(rescued.Len()), fmt.Errorf("%d events were neither delivered nor set aside in time: use a disk channel", rescued.Len()))
-		return replayable
+	if lost > 0 {
+		p.Part.LostEvents("stopped", int64(lost), fmt.Errorf("%d events were neither delivered nor set aside in time: use a disk channel", lost))
 	}
-	p.Part.DeadLettered.AddBatch(rescued)
-	p.Part.Log.Warn().Msgf("%d events that the sink has not confirmed are set aside in %s; `millrace dead-letters resend` sends them", rescued.Len(), p.DeadLetters.Place)
 	return replayable
+}
+
+// pieces lends the batches' events in batches that are worth an fsync each, and quick to write.
+func pieces(batches []*event.Batch) iter.Seq[*event.Batch] {
+	const events = 8192
+	return func(yield func(*event.Batch) bool) {
+		piece := new(event.Batch)
+		for i, b := range batches {
+			piece.AppendFrom(b, 0, b.Len())
+			if piece.Len() >= events || piece.Len() > 0 && i == len(batches)-1 {
+				if !yield(piece) {
+					return
+				}
+				piece.Reset()
+			}
+		}
+	}
 }
 
 // Discard is Salvage for an optional channel. It counts what is left as dropped.

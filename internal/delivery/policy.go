@@ -17,14 +17,14 @@ type Policy struct {
 	DeadLetters *DeadLetters
 }
 
-// settle applies stop, skip or dead-letter, which is also the end of a retry that is given up. After nil, the failed events are done with.
+// settle applies stop, skip or dead-letter. After nil, the failed events are done with.
 func (p *Policy) settle(ctx context.Context, b *event.Batch, failures []event.Failure) error {
 	flow, fate := &p.Part.Dropped, "it is skipped (on_error: skip)"
 	switch p.OnError {
 	case config.Stop:
 		p.Part.Failed.Add(int64(len(failures)))
 		return component.Fatal(describe(b, failures[0], "stopping (on_error: stop)"))
-	case config.DeadLetter, config.Retry:
+	case config.DeadLetter:
 		if err := p.DeadLetters.write(ctx, p.Part, b, failures); err != nil {
 			return err
 		}

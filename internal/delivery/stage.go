@@ -3,7 +3,8 @@ package delivery
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
+	"sync"
+	"time"
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
@@ -15,6 +16,7 @@ const (
 	// errorField marks an event that was passed on after it had failed.
 	errorField   = "_error"
 	stageTrouble = "processing"
+	replaceTime  = 2 * time.Second
 )
 
 // Stage runs one processor, on a source or as a bolt, for one goroutine at a time.
@@ -22,12 +24,32 @@ type Stage struct {
 	Policy
 	Processor component.Processor
 
-	replaced atomic.Bool
+	mu        sync.Mutex
+	replaced  bool
+	interrupt context.CancelCauseFunc // of the latest Run
 }
 
-// Replace says that a reload has replaced the stage, perhaps to mend what it keeps retrying. Such
-// events now become dead letters. It may be called from any goroutine.
-func (s *Stage) Replace() { s.replaced.Store(true) }
+// Replace says that the stage must hold no batch for long: a reload has replaced it, perhaps to mend what
+// it keeps retrying, or the agent is stopping. What it has not got through a little later becomes dead
+// letters. It may be called from any goroutine.
+func (s *Stage) Replace() {
+	time.AfterFunc(replaceTime, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.replaced = true; s.interrupt != nil {
+			s.interrupt(component.ErrReplaced)
+		}
+	})
+}
+
+func (s *Stage) interruptible(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if ctx, s.interrupt = context.WithCancelCause(ctx); s.replaced {
+		s.interrupt(component.ErrReplaced)
+	}
+	return ctx, s.interrupt
+}
 
 // Run processes a batch in place. It returns an error only for on_error: stop, or when ctx is done.
 func (s *Stage) Run(ctx context.Context, b *event.Batch) error {
@@ -37,14 +59,18 @@ func (s *Stage) Run(ctx context.Context, b *event.Batch) error {
 	events, bytes := b.Len(), b.BodyBytes()
 	s.Part.In.Add(events, bytes)
 	b.Mark()
-	if err := s.process(ctx, b); err != nil {
-		return err
+	policy := s.Policy
+	if err := s.process(ctx, b); err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	} else if err != nil {
+		s.Part.Recovered(stageTrouble)
+		policy.OnError = config.DeadLetter
 	}
 
-	if failures := b.Failures(); len(failures) > 0 && s.OnError == config.Pass {
+	if failures := b.Failures(); len(failures) > 0 && policy.OnError == config.Pass {
 		s.pass(b, failures)
 	} else if len(failures) > 0 {
-		if err := s.settle(ctx, b, failures); err != nil {
+		if err := policy.settle(ctx, b, failures); err != nil {
 			return s.blame(err)
 		}
 		for _, f := range failures {
@@ -62,13 +88,17 @@ func (s *Stage) Run(ctx context.Context, b *event.Batch) error {
 	return nil
 }
 
-// process calls the processor until it gets through the batch.
+// process calls the processor until it gets through the batch. If it is interrupted, the events that it has
+// not got through are failed.
 func (s *Stage) process(ctx context.Context, b *event.Batch) error {
+	ctx, release := s.interruptible(ctx)
+	defer release(nil)
 	var retries backoff.Backoff
 	counted := false
 	for first := true; ; first = false {
 		err := s.Processor.Process(ctx, b)
-		if failures := b.Failures(); err == nil && len(failures) > 0 && s.OnError == config.Retry && !s.replaced.Load() {
+		outage := err
+		if failures := b.Failures(); err == nil && len(failures) > 0 && s.OnError == config.Retry {
 			if !counted {
 				counted = true
 				s.Part.Failed.Add(int64(len(failures)))
@@ -84,10 +114,17 @@ func (s *Stage) process(ctx context.Context, b *event.Batch) error {
 		if ctx.Err() == nil {
 			s.Part.Trouble(stageTrouble, err)
 		}
-		if err := retries.Sleep(ctx); err != nil {
-			return err
+		if retries.Sleep(ctx) == nil {
+			b.Rollback()
+			continue
 		}
-		b.Rollback()
+		if outage != nil {
+			b.Rollback()
+			for i := range b.Len() {
+				b.At(i).Fail(outage)
+			}
+		}
+		return ctx.Err()
 	}
 }
 

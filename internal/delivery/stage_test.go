@@ -98,3 +98,41 @@ func TestAStageHoldsItsBatchThroughAnOutageOrUntilItsLetterIsDurable(t *testing.
 		})
 	}
 }
+
+type processorFunc func(context.Context, *event.Batch) error
+
+func (f processorFunc) Process(ctx context.Context, b *event.Batch) error { return f(ctx, b) }
+
+func TestAReplacedProcessorThatIsInAnOutageLeavesDeadLetters(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		letters := newRig(t, 1<<20).start()
+		stage := &Stage{
+			Policy:    Policy{OnError: config.Pass, Part: letters.monitor.Part(monitor.Processor, "away"), DeadLetters: letters.deadLetters()},
+			Processor: processorFunc(func(context.Context, *event.Batch) error { return errOutage }),
+		}
+		time.AfterFunc(time.Minute, stage.Replace)
+		b := fill(new(event.Batch), kt.Lines(0, 3))
+		kt.Check(t, stage.Run(t.Context(), b))
+		letters.finish()
+		hasCounted(t, stage.Part, counts{in: 3, failed: 3, deadLettered: 3})
+		kt.SameLines(t, letters.monitor.Troubles(), nil)
+	})
+}
+
+func TestWhatThereIsNoTimeToSetAsideAtAStopIsNotTakenForSaved(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		letters, r := newRig(t, 1<<20), newRig(t, 64<<20)
+		letters.gate = make(chan struct{}, 1)
+		letters.gate <- struct{}{}
+		letters.start()
+		r.DeadLetters = letters.deadLetters()
+		for n := range 3 {
+			b := fill(r.pool.Get(), kt.Lines(n*10_000, n*10_000+10_000))
+			kt.Check(t, r.pool.Dispatch(t.Context(), Sender{Volatile: true}, b, []*Channel{r.Channel}, func() {}))
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		r.Salvage(ctx, r.Channel)
+		hasCounted(t, r.Part, counts{deadLettered: 10_000})
+	})
+}

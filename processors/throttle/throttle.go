@@ -3,6 +3,7 @@ package throttle
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"time"
@@ -89,12 +90,15 @@ func (p *processor) Process(ctx context.Context, b *event.Batch) error {
 	}
 	wait := p.buckets.timeFor(debt)
 	if wait >= longWait {
-		p.report.Warn("held", fmt.Errorf("events are over the rate, and a batch of %d is held back for %s: if that is too long, raise rate or set excess: drop, and restart", b.Len(), wait.Round(time.Second)))
+		p.report.Warn("held", fmt.Errorf("events are over the rate, and a batch of %d is held back for %s: if that is too long, raise rate or set excess: drop", b.Len(), wait.Round(time.Second)))
 	}
 	select {
 	case <-time.After(wait):
 		return nil
 	case <-ctx.Done():
+		if errors.Is(context.Cause(ctx), component.ErrReplaced) {
+			return nil
+		}
 		return ctx.Err()
 	}
 }

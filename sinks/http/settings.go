@@ -163,7 +163,11 @@ func (s *Settings) routeReads() []string {
 
 // Describe implements component.Describer.
 func (s *Settings) Describe() component.Description {
-	return component.Description{Guarantee: "at least once, in order for each URL"}
+	d := component.Description{Guarantee: "at least once, in order for each URL"}
+	if s.Body != nil {
+		d.MaxEvents = 1 // a batch is confirmed only whole, and each event is a request anyway
+	}
+	return d
 }
 
 // FieldUse implements component.FieldUser.

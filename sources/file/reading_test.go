@@ -41,15 +41,14 @@ func TestABusyFileDoesNotStarveAQuietOne(t *testing.T) {
 }
 
 func TestTheLastLineWithoutANewlineWaitsUntilItsFileIsFinished(t *testing.T) {
-	for name, finish := range map[string]func(*rig) []string{
-		"by its newline": func(r *rig) []string { r.append("app.log", "\n"); return nil },
-		"by silence":     func(r *rig) []string { r.age(time.Hour); return nil },
-		"by Once":        func(r *rig) []string { r.must(r.runOnce()); r.start(); return nil },
-		"by a rotation": func(r *rig) []string {
-			r.rename("app.log", "app.log.1")
-			r.append("app.log", "next\n")
-			return []string{"next"}
-		},
+	for name, c := range map[string]struct {
+		finish func(*rig)
+		more   []string
+	}{
+		"by its newline": {finish: func(r *rig) { r.append("app.log", "\n") }},
+		"by silence":     {finish: func(r *rig) { r.age(time.Hour) }},
+		"by Once":        {finish: func(r *rig) { r.must(r.runOnce()); r.start() }},
+		"by a rotation":  {func(r *rig) { r.rename("app.log", "app.log.1"); r.append("app.log", "next\n") }, []string{"next"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, "app.log")
@@ -57,7 +56,8 @@ func TestTheLastLineWithoutANewlineWaitsUntilItsFileIsFinished(t *testing.T) {
 			r.restart()
 			r.age(time.Minute)
 			r.expect("first")
-			more := finish(r)
+			c.finish(r)
+			more := c.more
 			r.catchUp()
 			r.expect(append([]string{"first", "last"}, more...)...)
 		})

@@ -66,7 +66,7 @@ func prepare(path string) error {
 	case err == nil && info.Mode().Type() != os.ModeNamedPipe:
 		return fmt.Errorf("%s is not a named pipe: remove it, or read it with a file source", path)
 	}
-	if err := unix.Access(path, unix.R_OK); errors.Is(err, os.ErrPermission) {
+	if err := unix.Faccessat(unix.AT_FDCWD, path, unix.R_OK, unix.AT_EACCESS); errors.Is(err, os.ErrPermission) {
 		return fmt.Errorf("read the pipe %s: %w; give the agent's user access to it", path, err)
 	}
 	return err
@@ -141,10 +141,9 @@ func (s *source) Run(ctx context.Context, in component.Intake) error {
 	}
 }
 
-// release closes the pipe. The agent's end has a cause of its own, and a reload has none. At the end it
-// is closed at once, as it would take lines that nobody reads.
+// release closes the pipe. At the agent's end that is done at once, as it would take lines that nobody reads.
 func release(ctx context.Context, fd int) {
-	if errors.Is(context.Cause(ctx), context.Canceled) {
+	if errors.Is(context.Cause(ctx), component.ErrReplaced) {
 		time.AfterFunc(handOverTime, func() { _ = unix.Close(fd) })
 	} else {
 		_ = unix.Close(fd)

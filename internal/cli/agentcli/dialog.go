@@ -33,12 +33,20 @@ func (d *dialog) ask(question, usual string, check func(string) error) (string, 
 			fmt.Fprintln(d.out)
 			return "", err
 		}
-		answer = cmp.Or(strings.TrimSpace(answer), usual)
+		answer = cmp.Or(unquote(strings.TrimSpace(answer)), usual)
 		if err = check(answer); err == nil {
 			return answer, nil
 		}
 		fmt.Fprintf(d.out, "  %v\n", err)
 	}
+}
+
+// unquote drops the quotes that a shell would need.
+func unquote(answer string) string {
+	if n := len(answer); n >= 2 && answer[0] == answer[n-1] && strings.ContainsRune(`'"`, rune(answer[0])) {
+		return answer[1 : n-1]
+	}
+	return answer
 }
 
 // confirm takes anything but a yes for a no.

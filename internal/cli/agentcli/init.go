@@ -9,12 +9,14 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/cli"
 	"github.com/millrace-io/millrace/internal/daemon"
+	filesource "github.com/millrace-io/millrace/sources/file"
 )
 
 // The folders of the packaged service.
@@ -85,8 +87,14 @@ func (f *initFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return daemon.Misconfigured(err)
 	}
-	if _, err := config.Parse(f.output, text, cli.Components()); err != nil {
+	written, err := config.Parse(f.output, text, cli.Components())
+	if err != nil {
 		return err
+	}
+	for _, pattern := range written.Agent.Sources[0].Settings.(*filesource.Settings).Paths {
+		if found, _ := doublestar.FilepathGlob(pattern); len(found) == 0 { // a folder that cannot be read has none
+			fmt.Fprintf(cmd.ErrOrStderr(), "No file matches %s yet. The agent waits for one.\n", pattern)
+		}
 	}
 	if f.output == "-" {
 		_, err = cmd.OutOrStdout().Write(text)
@@ -94,6 +102,11 @@ func (f *initFlags) run(cmd *cobra.Command) error {
 	}
 	if err := f.write(text); err != nil {
 		return err
+	}
+	if f.isForTheService() {
+		if _, err := cli.Load(serviceConfigDir); err != nil {
+			fmt.Fprintf(cmd.ErrOrStderr(), "The service reads all files in %s as one, and would not start:\n%v\n", serviceConfigDir, err)
+		}
 	}
 	f.advise(cmd.ErrOrStderr())
 	return nil
