@@ -15,8 +15,9 @@ func TestAllResumesOnARealFileSystemThatIsFull(t *testing.T) {
 	}
 	t.Cleanup(func() { must(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
 	outlastAFullDisk(t, osFolder(filepath.Join(dir, "buffer")), func() {
-		if err := os.WriteFile(filepath.Join(dir, "filler"), make([]byte, 1<<20), 0o600); !isFull(err) {
-			t.Fatalf("filling the disk gave %v", err)
-		}
+		// Just what is free now: a writer that went on would race with the log for the reserve that it gives up.
+		free, err := osFolder(dir).free()
+		must(t, err)
+		must(t, os.WriteFile(filepath.Join(dir, "filler"), make([]byte, free), 0o600))
 	})
 }
