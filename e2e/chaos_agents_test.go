@@ -41,6 +41,7 @@ func (v *victim) suffer(t *testing.T, kafka *cluster, calm <-chan struct{}) {
 	network, f := newRelay(t, kafka), newFolder(t)
 	f.write("agent.yaml", fmt.Sprintf(`
 kafka: {brokers: '%s'}
+admin: {listen: '127.0.0.1:0'}
 sources:
   app: {type: file, paths: 'logs/*.log', channels: buffer}
 channels:

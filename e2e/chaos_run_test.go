@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"flag"
+	"strings"
 	"sync"
 	"testing"
 
@@ -58,7 +59,11 @@ func TestChaos(t *testing.T) {
 	for _, v := range victims {
 		kafka.requireInSync(v.topic, 3)
 	}
-	survivor.awaitLog("fewer replicas in sync")
+	// The log has only the first cause of an outage, which may have been a cut.
+	eventually(t, "the agent to name the cause", func() bool {
+		_, reasons := survivor.get("/readyz")
+		return strings.Contains(reasons, "fewer replicas in sync")
+	})
 	for _, v := range victims {
 		kafka.requireInSync(v.topic, 2)
 	}

@@ -198,6 +198,9 @@ func TransactionError(id string, err error) error {
 	case sarama.ErrConsumerCoordinatorNotAvailable:
 		return &explained{"the cluster has no coordinator for transactions; if that lasts, it has fewer brokers than its " +
 			"transaction.state.log.replication.factor, transaction.state.log.min.isr or offsets.topic.replication.factor: lower those, or add brokers", err}
+	case sarama.ErrConcurrentTransactions:
+		return &explained{"the last transaction has not ended; if that lasts, one of its topics cannot be written, " +
+			"as it has no leader or fewer replicas in sync than its min.insync.replicas: bring the brokers back", err}
 	case sarama.ErrInvalidTransactionTimeout:
 		return &explained{"the brokers' transaction.max.timeout.ms is below the 10 s that a transaction asks for: raise it", err}
 	default:
