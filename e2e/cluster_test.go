@@ -131,10 +131,11 @@ func (c *cluster) eachRecord(topic string, visit func(*kgo.Record)) {
 	}
 	reader := c.connect(kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords())
 	defer reader.Close()
-	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
-	defer cancel()
 	for len(left) > 0 {
+		// Each fetch has the whole patience: under the race detector, a million records take a minute.
+		ctx, cancel := context.WithTimeout(c.t.Context(), patience)
 		fetches := reader.PollFetches(ctx)
+		cancel()
 		must(c.t, fetches.Err())
 		fetches.EachRecord(func(r *kgo.Record) {
 			end := left[r.Partition]
