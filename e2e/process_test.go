@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -186,18 +187,20 @@ func (p *process) logged(field string) (value string) {
 // awaitLines waits until at least n lines are printed.
 func (p *process) awaitLines(n int) {
 	p.t.Helper()
-	p.await("enough lines", func() bool { return strings.Count(p.stdout.String(), "\n") >= n })
+	p.await("enough lines", func() bool { return p.stdout.newlines.Load() >= int64(n) })
 }
 
 // output collects what a process prints.
 type output struct {
-	mu   sync.Mutex
-	text bytes.Buffer
+	mu       sync.Mutex
+	text     bytes.Buffer
+	newlines atomic.Int64
 }
 
 func (o *output) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.newlines.Add(int64(bytes.Count(p, []byte("\n"))))
 	return o.text.Write(p)
 }
 

@@ -122,13 +122,17 @@ func (k *securedKafka) testTokenRenewal(t *testing.T) {
 	r := k.trial(t, "sasl", trusting+oauthLogin, "")
 	tokens := serveTokens(r.folder, time.Hour)
 	r.write("app.log", numbered(1, 100))
+	// A broker that has just started may refuse the first producer, and a sink that is opened anew fetches anew.
+	r.agent("--once").run(0)
+	tokens.Store(0)
+	r.append("app.log", numbered(101, 200))
 	r.agent("--once").run(0)
 	if n := tokens.Load(); n != 1 {
 		t.Errorf("the agent's connections have fetched %d tokens, want one that they share", n)
 	}
 
 	tokens = serveTokens(r.folder, 3*time.Second)
-	agent, n := r.agent().start(), 100
+	agent, n := r.agent().start(), 200
 	agent.await("the fourth token", func() bool {
 		r.append("app.log", numbered(n+1, n+100))
 		n += 100
