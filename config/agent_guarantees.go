@@ -108,14 +108,22 @@ func (a *agentLoader) checkSources() {
 	}
 }
 
+// MemoryChannelOf names the first channel of a source that holds its events only in memory, and is not optional.
+func (a *Agent) MemoryChannelOf(s Source) (name string, found bool) {
+	reached := s.Reaches()
+	for _, c := range a.Channels {
+		if c.Type != Disk && !c.Optional && slices.Contains(reached, c.Name) {
+			return c.Name, true
+		}
+	}
+	return "", false
+}
+
 // warnOfLoss warns of each source whose events would be gone after a crash.
 func (a *agentLoader) warnOfLoss() {
 	for _, source := range a.Sources {
-		inMemory := func(c Channel) bool {
-			return c.Type != Disk && !c.Optional && slices.Contains(source.Reaches(), c.Name)
-		}
-		if i := slices.IndexFunc(a.Channels, inMemory); i >= 0 && source.Volatile() {
-			a.warn(a.owners[source.Name], "cannot read its events again, so a crash loses those in the memory channel %s: use a disk channel", a.Channels[i].Name)
+		if channel, found := a.MemoryChannelOf(source); found && source.Volatile() {
+			a.warn(a.owners[source.Name], "cannot read its events again, so a crash loses those in the memory channel %s: use a disk channel", channel)
 		}
 	}
 }

@@ -83,15 +83,13 @@ func describeFile(out io.Writer, path string, file *config.File) (used clusters)
 }
 
 func sourceGuarantee(a *config.Agent, s config.Source) string {
-	inMemory := func(c config.Channel) bool {
-		return c.Type != config.Disk && !c.Optional && slices.Contains(s.Reaches(), c.Name)
-	}
+	_, inMemory := a.MemoryChannelOf(s)
 	switch d := s.Describe(); {
 	case d.Resumes:
 		return "goes on from its stored positions"
 	case d.Acknowledges:
 		return "confirms only what is durable; the rest must be sent again"
-	case slices.ContainsFunc(a.Channels, inMemory):
+	case inMemory:
 		return "a crash loses what is in memory"
 	}
 	return "a crash loses what is not yet on disk"
