@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/delivery"
 	"github.com/millrace-io/millrace/internal/monitor"
+	"github.com/millrace-io/millrace/internal/wake"
 )
 
 // A plan takes the agent from the configuration that runs, which at the start is empty, to the next.
@@ -156,7 +157,7 @@ func (p *plan) carryOut(ctx context.Context) {
 		}
 		delete(former, ch.memory)
 	}
-	maps.DeleteFunc(p.sources, func(_ string, s *source) bool { return s.stopped && isClosed(s.settled) })
+	maps.DeleteFunc(p.sources, func(_ string, s *source) bool { return s.stopped && wake.IsClosed(s.settled) })
 	for _, s := range p.sources {
 		s.rewire(p.rewired[s])
 	}

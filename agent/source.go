@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/backoff"
+	"github.com/millrace-io/millrace/internal/wake"
 )
 
 // A source is one instance of a source, from its opening until all that it has sent is confirmed.
@@ -35,15 +36,6 @@ func (a *agent) newSource(c config.Source, w *wiring) *source {
 	}
 }
 
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
-}
-
 func (s *source) open(ctx context.Context) error {
 	opened, err := component.Open[component.Source](ctx, s.config.Configured, s.agent.Env(s.part))
 	if err == nil {
@@ -65,7 +57,7 @@ func (s *source) free() {
 
 // holdsClaimOf reports whether it may still have a port or the like that another source needs.
 func (s *source) holdsClaimOf(other *source) bool {
-	if isClosed(s.done) {
+	if wake.IsClosed(s.done) {
 		return false
 	}
 	// One port is taken to be one thing, as 0.0.0.0 overlaps with every address.

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/delivery"
 	"github.com/millrace-io/millrace/internal/monitor"
+	"github.com/millrace-io/millrace/internal/wake"
 )
 
 const (
@@ -36,21 +37,12 @@ type shift struct {
 	done               chan struct{}
 }
 
-func (s *shift) over() bool {
-	select {
-	case <-s.done:
-		return true
-	default:
-		return false
-	}
-}
-
 // Start starts a Drain, in the background. It begins once its predecessors have ended, so no
 // channel has two, and no sink is open twice. It is called from the functions that Run was given.
 func (d *Daemon) Start(duty Duty) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.shifts = slices.DeleteFunc(d.shifts, func(s *shift) bool { return s.over() && (s.relieved || s.Channel.Exhausted()) })
+	d.shifts = slices.DeleteFunc(d.shifts, func(s *shift) bool { return wake.IsClosed(s.done) && (s.relieved || s.Channel.Exhausted()) })
 	before := slices.DeleteFunc(slices.Clone(d.shifts), func(s *shift) bool {
 		shares := s.Channel == duty.Channel || slices.ContainsFunc(s.Sinks, func(sink *monitor.Part) bool { return slices.Contains(duty.Sinks, sink) })
 		return !s.relieved || !shares

@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/monitor"
+	"github.com/millrace-io/millrace/internal/wake"
 )
 
 // maxQueued bounds the batches that wait in a channel, and those in flight in a sink, however small they are.
@@ -65,14 +66,7 @@ func NewChannel(capacity int64) *Channel {
 func (c *Channel) Configure(capacity int64, drops *monitor.Part) {
 	c.capacity.Store(capacity)
 	c.drops.Store(drops)
-	signal(c.freed)
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
+	wake.Poke(c.freed)
 }
 
 // reserve takes room for a batch, if there is any.
@@ -92,7 +86,7 @@ func (c *Channel) reserve(b *event.Batch) (weight int64, ok bool) {
 
 func (c *Channel) free(weight int64) {
 	c.used.Add(-weight)
-	signal(c.freed)
+	wake.Poke(c.freed)
 }
 
 func (c *Channel) put(ctx context.Context, p *parcel) error {
@@ -189,19 +183,14 @@ func (c *Channel) takeAll() (loads []load) {
 
 // Exhausted reports whether the channel is closed and empty. Only its Drain may ask while that runs.
 func (c *Channel) Exhausted() bool {
-	select {
-	case <-c.closed:
-		return len(c.loads) == 0 && len(c.returned) == 0
-	default:
-		return false
-	}
+	return wake.IsClosed(c.closed) && len(c.loads) == 0 && len(c.returned) == 0
 }
 
 // Used returns how many bytes the channel holds.
 func (c *Channel) Used() int64 { return c.used.Load() }
 
 // Flush sends on the events that are waiting for their batch to fill.
-func (c *Channel) Flush() { signal(c.hurry) }
+func (c *Channel) Flush() { wake.Poke(c.hurry) }
 
 // Close says that no more batches will come, so its Drain ends once it has delivered the rest.
 func (c *Channel) Close() {

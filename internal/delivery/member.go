@@ -9,6 +9,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/internal/wake"
 )
 
 const (
@@ -50,7 +51,7 @@ func (m *member) start(ctx, taking context.Context, g *Group) {
 	outlet.Open = func(ctx context.Context) (component.Sink, error) {
 		sink, err := m.Open(ctx)
 		s.opened.Store(err == nil)
-		signal(g.wake)
+		wake.Poke(g.wake)
 		return sink, err
 	}
 	go func() {
@@ -81,7 +82,7 @@ func (m *member) stalled(timeout time.Duration) bool {
 	return m.busy() && time.Since(m.stint.progress) > timeout+m.Batch.MaxWait
 }
 
-func (m *member) give(l load, wake chan struct{}) {
+func (m *member) give(l load, progressed chan struct{}) {
 	s, done := m.stint, l.done
 	if !m.busy() {
 		s.progress = time.Now()
@@ -89,7 +90,7 @@ func (m *member) give(l load, wake chan struct{}) {
 	l.done = func() {
 		done()
 		s.pending.Add(-1)
-		signal(wake)
+		wake.Poke(progressed)
 	}
 	s.pending.Add(1)
 	m.Channel.loads <- l

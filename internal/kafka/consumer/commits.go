@@ -8,6 +8,7 @@ import (
 	"github.com/IBM/sarama"
 
 	"github.com/millrace-io/millrace/internal/kafka"
+	"github.com/millrace-io/millrace/internal/wake"
 )
 
 // load looks up the group's offsets for the claims that are new.
@@ -40,7 +41,7 @@ func (m *member) load(ctx context.Context) error {
 			cl.start = kafka.Start{}
 		}
 	}
-	poke(m.wakeRouter)
+	wake.Poke(m.wakeRouter)
 	return nil
 }
 

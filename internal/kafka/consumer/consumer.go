@@ -22,6 +22,7 @@ import (
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/inorder"
 	"github.com/millrace-io/millrace/internal/kafka"
+	"github.com/millrace-io/millrace/internal/wake"
 )
 
 // Receiver takes what the consumer reads. Its methods are called from several goroutines.
@@ -151,7 +152,7 @@ func (c *Consumer) advance(cl *claim, next int64) (confirm func(), owned bool) {
 		defer c.mu.Unlock()
 		cl.confirmed = next
 		if next == cl.next && (cl.revoked || c.readToTarget(cl)) {
-			poke(c.wakeMember)
+			wake.Poke(c.wakeMember)
 		}
 	}), true
 }
@@ -161,17 +162,10 @@ func (c *Consumer) retreat(cl *claim, next int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	cl.next = next
-	poke(c.wakeMember)
+	wake.Poke(c.wakeMember)
 }
 
 // readToTarget reports whether, with Once, nothing is left to fetch for a claim.
 func (c *Consumer) readToTarget(cl *claim) bool {
 	return c.targets != nil && cl.located && cl.next >= c.targets[cl.partition]
-}
-
-func poke(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

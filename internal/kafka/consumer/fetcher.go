@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace-io/millrace/internal/backoff"
 	"github.com/millrace-io/millrace/internal/kafka"
+	"github.com/millrace-io/millrace/internal/wake"
 )
 
 const (
@@ -64,7 +65,7 @@ func (f *fetcher) run(ctx context.Context) {
 				f.Part.Trouble(trouble, fmt.Errorf("%w; retrying until it works", err))
 			}
 			_ = retries.Sleep(ctx) // the loop looks at ctx
-			poke(f.wakeRouter)
+			wake.Poke(f.wakeRouter)
 		}
 	}
 }

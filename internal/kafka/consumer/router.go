@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace-io/millrace/internal/backoff"
 	"github.com/millrace-io/millrace/internal/kafka"
+	"github.com/millrace-io/millrace/internal/wake"
 )
 
 // surveyEvery is how soon added partitions are noticed, and how fresh the lag is while reading is held up.
@@ -80,7 +81,7 @@ func (r *router) survey(ctx context.Context) map[string]error {
 	r.mu.Unlock()
 	if first {
 		r.assign(ctx, layouts)
-		poke(r.wakeMember)
+		wake.Poke(r.wakeMember)
 	}
 	return problems
 }
@@ -118,7 +119,7 @@ func (r *router) assign(ctx context.Context, layouts map[string]kafka.Layout) {
 			r.running.Go(func() { f.run(ctx) })
 		}
 		cl.fetcher = f
-		poke(f.wake)
+		wake.Poke(f.wake)
 	}
 }
 

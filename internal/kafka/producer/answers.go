@@ -10,6 +10,7 @@ import (
 	"github.com/IBM/sarama"
 
 	"github.com/millrace-io/millrace/internal/kafka"
+	"github.com/millrace-io/millrace/internal/wake"
 )
 
 // outcome is what an attempt's error means for a batch. It follows the Java client, except that
@@ -109,7 +110,7 @@ func (p *Producer) mend(pt *partition, now time.Time) {
 			p.setTrouble(pt.topic, pt.id, kafka.TopicError(pt.topic.name, head.err))
 		}
 		pt.retryAt = now.Add(pt.retries.Next())
-		poke(p.refresh)
+		wake.Poke(p.refresh)
 	} else {
 		p.recovered(pt) // the refusal is about the records, and there may be no others to come
 		pt.narrow(head, result, p.options.BatchBytes)

@@ -7,6 +7,7 @@ import (
 	"github.com/IBM/sarama"
 
 	"github.com/millrace-io/millrace/internal/kafka"
+	"github.com/millrace-io/millrace/internal/wake"
 )
 
 const (
@@ -38,7 +39,7 @@ func (p *Producer) wakeLinks() {
 			p.links[addr] = l
 			p.running.Go(func() { p.runLink(l) })
 		}
-		poke(l.wake)
+		wake.Poke(l.wake)
 	}
 }
 

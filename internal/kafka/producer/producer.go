@@ -146,10 +146,3 @@ func (p *Producer) Close() {
 	p.mu.Unlock()
 	p.running.Wait()
 }
-
-func poke(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace-io/millrace/internal/backoff"
 	"github.com/millrace-io/millrace/internal/kafka"
+	"github.com/millrace-io/millrace/internal/wake"
 )
 
 const (
@@ -38,7 +39,7 @@ func (p *Producer) topic(name string, now time.Time) *topic {
 	if t == nil {
 		t = &topic{name: name, known: make(chan struct{}), troubled: map[int32]bool{}}
 		p.topics[name] = t
-		poke(p.refresh)
+		wake.Poke(p.refresh)
 	}
 	t.usedAt = now
 	return t
@@ -65,7 +66,7 @@ func (p *Producer) Leaders(ctx context.Context, name string) ([]string, error) {
 		return t.leaders, nil
 	}
 	t.awaited++
-	poke(p.refresh)
+	wake.Poke(p.refresh)
 	p.mu.Unlock()
 	var err error
 	select {
