@@ -1,4 +1,4 @@
-// Package component says what a source, a processor and a sink must do, and how one is defined.
+// Package component says what a source, a processor, a bolt and a sink must do, and how one is defined.
 //
 // The engine owns memory, retries, order, positions and metrics. A component does its own job: it
 // reads, edits or writes batches, and returns an error when it cannot.
@@ -54,6 +54,7 @@ type Processor interface {
 	// Process is called for one batch at a time. It may edit, Drop or Fail each event, and must keep
 	// nothing that the batch has lent. An error means an outage, not a bad event: the engine undoes
 	// the edits, waits, and calls Process again. After ErrReplaced it makes dead letters instead.
+	// After a panic it offers the events in smaller batches, and fails the one that causes it.
 	Process(ctx context.Context, b *event.Batch) error
 }
 

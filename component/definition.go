@@ -12,8 +12,14 @@ type Kind string
 const (
 	KindSource    Kind = "source"
 	KindProcessor Kind = "processor"
+	KindBolt      Kind = "bolt"
 	KindSink      Kind = "sink"
 )
+
+// Serves reports whether a component of this kind can be used where one of the other is wanted.
+func (k Kind) Serves(wanted Kind) bool {
+	return k == wanted || k == KindProcessor && wanted == KindBolt
+}
 
 // Definition ties a component's name to its settings and its constructor.
 //
@@ -58,6 +64,11 @@ func DefineProcessor[S any](typ, summary string, open Opener[S, Processor]) Defi
 	return define(KindProcessor, typ, summary, open)
 }
 
+// DefineBolt defines a bolt with settings S, which may be a BoltDescriber. An error from open ends the daemon.
+func DefineBolt[S any](typ, summary string, open Opener[S, Bolt]) Definition {
+	return define(KindBolt, typ, summary, open)
+}
+
 // DefineSink defines a sink with settings S. After an error from open, the engine waits and tries again.
 func DefineSink[S any](typ, summary string, open Opener[S, Sink]) Definition {
 	return define(KindSink, typ, summary, open)
@@ -87,7 +98,7 @@ type Configured struct {
 // Same reports whether two components are known to be configured alike.
 func (c Configured) Same(other Configured) bool { return c.Digest != "" && c.Digest == other.Digest }
 
-// Open makes an instance of a component. C is Source, Processor or Sink.
+// Open makes an instance of a component. C is Source, Processor, Bolt or Sink.
 func Open[C any](ctx context.Context, c Configured, env Env) (C, error) {
 	opened, err := c.Definition.open(ctx, c.Settings, env)
 	instance, ok := opened.(C)

@@ -13,7 +13,7 @@ import (
 // Template is text with places for an event's fields and time: logs-%{app}-%Y%m%d.
 //
 // %{field} is a field's value, and an error if that is null or missing; %{field:-text} falls back on
-// the text. Where an event has no such field, %{body} and %{time} are its own. %% is a percent sign. The
+// the text. Where an event has no such field, %{body}, %{key} and %{time} are its own. %% is a percent sign. The
 // letters of strftime give the event's time. A value is never read as a template itself.
 type Template struct {
 	text  string
@@ -138,7 +138,7 @@ func (t *Template) render(dst []byte, e event.Event, zone *time.Location, escape
 		case !p.isField:
 			dst = append(dst, p.text...)
 		default:
-			switch v := p.value(e); {
+			switch v := ValueOf(e, p.field); {
 			case v.IsNull() && !p.hasFallback:
 				return dst, &p.field
 			case v.IsNull():
@@ -151,17 +151,4 @@ func (t *Template) render(dst []byte, e event.Event, zone *time.Location, escape
 		}
 	}
 	return dst, nil
-}
-
-func (p *templatePart) value(e event.Event) event.Value {
-	v := e.Get(p.field)
-	if v.IsNull() {
-		switch p.field.String() {
-		case "body":
-			return event.Bytes(e.Body())
-		case "time":
-			return event.Time(e.Time())
-		}
-	}
-	return v
 }

@@ -131,6 +131,6 @@ func (a *agentLoader) warnOfLoss() {
 // refuseExactlyOnce is for a topology's sinks.
 func (l *loader) refuseExactlyOnce(sink *Sink, n *settings.Node, s settings.Scope) {
 	if sink.Describe().ExactlyOnce {
-		l.Report(s, n.Locate("delivery", s.Place), "delivery: only an agent's sink can be exactly-once")
+		l.Report(s, n.Locate("delivery", s.Place), "delivery: in a topology, write it at the top of the file: it holds for all Kafka sinks")
 	}
 }

@@ -17,7 +17,9 @@ type stage struct {
 	isSink bool
 	// parsed is set when fields may have been cut from the body at this stage or before it.
 	parsed bool
-	next   []*stage
+	// rows is set when its output may be rows, whose bodies show every edit.
+	rows bool
+	next []*stage
 }
 
 func fieldUse(c component.Configured) component.FieldUse {
@@ -76,7 +78,7 @@ func (s *stage) isRead(field string) bool {
 	return s.downstream(func(later *stage) bool { return later.reads(field) }, nil) != nil
 }
 
-func (s *stage) writesBody() bool { return slices.Contains(s.Writes, "body") }
+func (s *stage) writesBody() bool { return s.rows || slices.Contains(s.Writes, "body") }
 
 // rawSink returns a sink that sends the body as it was when it came to this stage, or nil.
 func (s *stage) rawSink() *stage {
@@ -103,7 +105,7 @@ func (l *loader) warnOfLostEdits(stages []*stage) {
 		for _, later := range s.next {
 			later.parsed = later.parsed || s.parsed && !s.writesBody()
 		}
-		if !l.warnOfRemoval(s) {
+		if !s.rows && !l.warnOfRemoval(s) {
 			l.warnOfUnread(s)
 		}
 	}

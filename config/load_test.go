@@ -131,10 +131,17 @@ func checkWired(t *testing.T, file *config.File) {
 		known[s.Name] = true
 	}
 	for _, b := range file.Topology.Bolts {
-		need(b.Name, b.Settings, b.From...)
+		need(b.Name, b.Settings, streamsOf(b)...)
 		known[b.Name] = true
 	}
 	for _, s := range file.Topology.Sinks {
 		need(s.Name, s.Settings, s.From...)
 	}
+}
+
+func streamsOf(b config.Bolt) (streams []string) {
+	for _, in := range b.From {
+		streams = append(streams, in.Stream)
+	}
+	return streams
 }

@@ -58,11 +58,11 @@ func (l *loader) component(kind component.Kind, n *settings.Node, s settings.Sco
 	var other component.Kind
 	for _, def := range l.components {
 		switch {
-		case def.Kind == kind && def.Type == typ.Text:
+		case def.Kind.Serves(kind) && def.Type == typ.Text:
 			c := component.Configured{Definition: def, Settings: def.NewSettings()}
 			c.Digest = def.Type + " " + l.Digest(n, c.Settings)
 			return c, l.Decode(n, s, common, c.Settings)
-		case def.Kind == kind:
+		case def.Kind.Serves(kind):
 			types = append(types, def.Type)
 		case def.Type == typ.Text:
 			other = def.Kind

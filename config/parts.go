@@ -24,13 +24,11 @@ type Admin struct {
 	Listen string
 }
 
-// Processor is a processor on a source, or a bolt.
+// Processor is a processor on a source, or the component of a bolt.
 type Processor struct {
 	Name string
 	component.Configured
 	OnError OnError
-	// From names the spouts and bolts that feed a bolt.
-	From []string
 }
 
 // Sink is a sink of an agent or of a topology.
@@ -43,7 +41,7 @@ type Sink struct {
 	Channel string
 	// Priority ranks it in a failover group: the highest is preferred.
 	Priority int
-	// From names the spouts and bolts that feed a topology's sink.
+	// From names the streams that feed a topology's sink.
 	From []string
 }
 

@@ -1,30 +1,43 @@
 package config
 
 import (
+	"slices"
+	"time"
+
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/internal/kafka"
 	"github.com/millrace-io/millrace/internal/settings"
 	"github.com/millrace-io/millrace/internal/settings/layout"
 )
 
+const (
+	defaultCommitInterval = 500 * time.Millisecond
+	defaultIdleAfter      = 5 * time.Second
+)
+
 // topologyLoader reads a topology's file.
 type topologyLoader struct {
 	*loader
 	Topology
-	// feeders are the spouts and bolts.
+	// feeders are the spouts, the bolts and their named streams.
 	feeders section
 	// readers maps each topic to its spout.
 	readers map[string]string
+	// unknownStreams has the bolts whose settings are too faulty to tell their streams.
+	unknownStreams map[string]bool
 }
 
 func (l *loader) topology(scope settings.Scope) *Topology {
 	var top layout.Topology
 	faults := l.Decode(l.Root, scope, &top)
 	t := &topologyLoader{
-		loader:   l,
-		Topology: Topology{Name: top.Name.Text, Kafka: top.Kafka, Admin: adminOf(top.Admin), Digest: l.Digest(l.Root, &top)},
-		feeders:  sectionOf("spout or bolt", faults["spouts"] || faults["bolts"], top.Spouts, top.Bolts),
-		readers:  map[string]string{},
+		loader: l,
+		Topology: Topology{
+			Name: top.Name.Text, Kafka: top.Kafka, Admin: adminOf(top.Admin), Digest: l.Digest(l.Root, &top),
+			MaxPending: top.MaxPending, Replication: top.Replication,
+		},
+		feeders: sectionOf("spout or bolt", faults["spouts"] || faults["bolts"], top.Spouts, top.Bolts),
+		readers: map[string]string{}, unknownStreams: map[string]bool{},
 	}
 	if err := kafka.CheckTopic(t.DeadLetterTopic()); err != nil {
 		l.Report(scope, top.Name.Place, "name: it starts the names of the topology's own topics, and %v", err)
@@ -36,9 +49,15 @@ func (l *loader) topology(scope settings.Scope) *Topology {
 	for i, entry := range top.Spouts {
 		t.addSpout(entry.Key.Text, entry.Value, spouts[i])
 	}
+	// So is every stream, which a bolt's settings declare.
+	written := make([]layout.Bolt, len(top.Bolts))
 	for i, entry := range top.Bolts {
-		t.addBolt(entry.Key.Text, entry.Value, bolts[i])
+		t.addBolt(entry.Key.Text, entry.Value, bolts[i], &written[i])
 	}
+	for i, entry := range top.Bolts {
+		t.wireBolt(&t.Bolts[i], entry.Value, bolts[i], &written[i])
+	}
+	t.finishDelivery(scope, &top)
 	for i, entry := range top.Sinks {
 		t.addSink(entry.Key.Text, entry.Value, sinks[i])
 	}
@@ -64,7 +83,7 @@ func (t *topologyLoader) declareAll(role string, entries layout.Named) []setting
 func (t *topologyLoader) addSpout(name string, n *settings.Node, s settings.Scope) {
 	var written layout.Spout
 	t.Decode(n, s, &written)
-	spout := Spout{Name: name, Start: written.Start}
+	spout := Spout{Name: name, Start: written.Start, Pattern: written.Pattern, MaxEvents: written.MaxEvents}
 	for _, topic := range written.Topics {
 		reader, taken := t.readers[topic.Text]
 		switch err := kafka.CheckTopic(topic.Text); {
@@ -83,12 +102,31 @@ func (t *topologyLoader) addSpout(name string, n *settings.Node, s settings.Scop
 	t.Spouts = append(t.Spouts, spout)
 }
 
-func (t *topologyLoader) addBolt(name string, n *settings.Node, s settings.Scope) {
-	var common layout.Bolt
-	c, faults := t.component(component.KindProcessor, n, s, &common)
-	t.miswired = t.miswired || faults["from"]
-	from := t.resolve(s, "from", common.From, t.feeders)
-	t.Bolts = append(t.Bolts, Processor{Name: name, Configured: c, OnError: OnError(common.OnError), From: from})
+// finishDelivery fills in the defaults that depend on the bolts.
+func (t *topologyLoader) finishDelivery(s settings.Scope, top *layout.Topology) {
+	t.ExactlyOnce = top.Delivery == "exactly-once" || top.Delivery == "" && len(t.Stateful()) > 0
+	t.CommitInterval, t.IdleAfter = defaultCommitInterval, defaultIdleAfter
+	if top.CommitInterval != nil {
+		t.CommitInterval = *top.CommitInterval
+	}
+	if top.IdleAfter != nil {
+		t.IdleAfter = *top.IdleAfter
+	}
+	if len(t.Problems) > 0 {
+		return // a bolt that could not be read may have state
+	}
+	needless := func(setting, why string) {
+		t.Report(s, t.Root.Locate(setting, s.Place), "%s: it is only for %s", setting, why)
+	}
+	if top.CommitInterval != nil && !t.Transactional() {
+		needless("commit_interval", "delivery: exactly-once, or a topology with state")
+	}
+	if top.IdleAfter != nil && !slices.ContainsFunc(t.Stateful(), func(b Bolt) bool { return b.State.EventTime }) {
+		needless("idle_after", "a topology with a bolt that goes by event time, such as window")
+	}
+	if top.Replication != 0 && len(t.Stateful()) == 0 {
+		needless("replication", "a topology with state")
+	}
 }
 
 func (t *topologyLoader) addSink(name string, n *settings.Node, s settings.Scope) {
@@ -97,8 +135,13 @@ func (t *topologyLoader) addSink(name string, n *settings.Node, s settings.Scope
 	t.miswired = t.miswired || faults["from"]
 	sink := sinkOf(name, c, common.Sink)
 	t.refuseExactlyOnce(&sink, n, s)
-	if common.From != nil {
-		sink.From = t.resolveFrom(n, s, common.From, t.feeders)
+	if len(common.From) > 0 {
+		sink.From = t.streams(s, common.From)
+	} else if common.From != nil {
+		t.resolveFrom(n, s, common.From, t.feeders)
+	}
+	if t.InTransaction(sink) && common.Batch != (layout.Batch{}) {
+		t.Report(s, n.Locate("batch", s.Place), "batch cannot go with exactly-once, as a transaction ends only where an offset does: use linger and max_batch_size")
 	}
 	t.Sinks = append(t.Sinks, sink)
 }

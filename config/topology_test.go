@@ -31,7 +31,7 @@ func TestTopologyIsReadWithItsBoltsInOrder(t *testing.T) {
 	top := file.Topology
 	var wires []string
 	for _, b := range top.Bolts {
-		wires = append(wires, fmt.Sprintf("%v>%s:%s", b.From, b.Name, b.OnError))
+		wires = append(wires, fmt.Sprintf("%v>%s:%s", streamsOf(b), b.Name, b.OnError))
 	}
 	for _, s := range top.Sinks {
 		wires = append(wires, fmt.Sprintf("%v>%s:%s", s.From, s.Name, s.OnError))
@@ -64,8 +64,6 @@ func TestTopologyIsChecked(t *testing.T) {
 1:1: missing setting "kafka"`},
 		{"the name is a prefix for topics", "name: web stats\nkafka: {brokers: a}" + body, `
 1:7: name: it starts the names of the topology's own topics, and "web stats-dead-letter" cannot be a topic's name: Kafka allows letters, digits, '.', '_' and '-'`},
-		{"exactly-once is refused", head + "\ndelivery: exactly-once" + body, `
-3:11: delivery: this version does not have exactly-once: write at-least-once`},
 		{"a topic is legal and has one spout", head + `
 spouts:
   s: {topics: [a, a, b/c]}

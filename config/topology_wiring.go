@@ -10,14 +10,14 @@ import (
 // sortBolts puts each bolt after those that feed it, and otherwise keeps the file's order. It reports
 // the cycles that make this impossible.
 func (t *topologyLoader) sortBolts() {
-	unsorted := map[string]Processor{}
+	unsorted := map[string]Bolt{}
 	for _, bolt := range t.Bolts {
 		unsorted[bolt.Name] = bolt
 	}
 	for _, spout := range t.Spouts {
 		delete(unsorted, spout.Name) // a bolt of that name has been reported, and only seems to feed itself
 	}
-	var sorted []Processor
+	var sorted []Bolt
 	var trail []string // each is fed by the next
 	var visit func(name string)
 	visit = func(name string) {
@@ -34,8 +34,8 @@ func (t *topologyLoader) sortBolts() {
 			return
 		}
 		trail = append(trail, name)
-		for _, feeder := range bolt.From {
-			visit(feeder)
+		for _, in := range bolt.From {
+			visit(Feeder(in.Stream))
 		}
 		trail = trail[:len(trail)-1]
 		delete(unsorted, name)
@@ -52,8 +52,8 @@ func (t *topologyLoader) sortBolts() {
 func (t *topologyLoader) finishWiring() {
 	consumed := map[string]bool{}
 	for _, bolt := range t.Bolts {
-		for _, name := range bolt.From {
-			consumed[name] = true
+		for _, in := range bolt.From {
+			consumed[in.Stream] = true
 		}
 	}
 	for _, sink := range t.Sinks {
@@ -76,7 +76,15 @@ func (t *topologyLoader) finishWiring() {
 		}
 	}
 	for _, name := range loose {
-		t.Report(t.owners[name], t.owners[name].Place, "its output reaches no sink: name it in the from of a bolt or a sink")
+		s := t.owners[Feeder(name)]
+		switch {
+		case name != Feeder(name):
+			t.Report(s, s.Place, "a stream of it reaches no sink: name %s in the from of a bolt or a sink", name)
+		case slices.ContainsFunc(t.Bolts, func(b Bolt) bool { return b.Name == name && len(b.Streams) > 0 }):
+			t.warn(s, "nothing takes its default stream, so any events on that are dropped: name %s in a from to keep them", name)
+		default:
+			t.Report(s, s.Place, "its output reaches no sink: name it in the from of a bolt or a sink")
+		}
 	}
 }
 
@@ -87,8 +95,8 @@ func (t *topologyLoader) warnOfLoops() {
 			continue
 		}
 		for _, topic := range describer.Describe().Topics {
-			if spout, read := t.readers[topic]; read {
-				t.warn(t.owners[sink.Name], "writes the topic %q, which spout %q reads: events may go round without end", topic, spout)
+			if spout, read := t.SpoutOf(topic); read {
+				t.warn(t.owners[sink.Name], "writes the topic %q, which spout %q reads: events may go round without end", topic, spout.Name)
 			}
 		}
 	}
@@ -101,14 +109,24 @@ func (t *topologyLoader) stages() []*stage {
 	add := func(name string, s *stage, from []string) {
 		stages, byName[name] = append(stages, s), s
 		for _, feeder := range from {
-			byName[feeder].next = append(byName[feeder].next, s)
+			before := byName[Feeder(feeder)]
+			before.next, s.rows = append(before.next, s), s.rows || before.rows
 		}
 	}
 	for _, spout := range t.Spouts {
 		add(spout.Name, &stage{}, nil)
 	}
 	for _, bolt := range t.Bolts {
-		add(bolt.Name, processorStage(t.owners[bolt.Name], bolt), bolt.From)
+		s := processorStage(t.owners[bolt.Name], bolt.Processor)
+		s.rows = bolt.Rows
+		for _, field := range bolt.GroupBy {
+			s.Reads = append(s.Reads, field.Root())
+		}
+		var from []string
+		for _, in := range bolt.From {
+			from = append(from, in.Stream)
+		}
+		add(bolt.Name, s, from)
 	}
 	for _, sink := range t.Sinks {
 		add(sink.Name, sinkStage(t.owners[sink.Name], sink), sink.From)

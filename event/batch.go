@@ -52,6 +52,7 @@ const (
 	dropped
 	failed
 	isPart // until Sweep has put it in its place
+	isRow
 )
 
 // A run is what consecutive events from one stream have in common.
@@ -185,6 +186,41 @@ func (b *Batch) AppendFrom(src *Batch, from, to int) {
 		r.fields = b.copyFields(src, r.fields)
 		b.rows = append(b.rows, r)
 	}
+}
+
+// Append appends a copy of an event of another batch, and returns the copy. Like AppendFrom, it copies
+// only what the event shows.
+func (b *Batch) Append(e Event) Event {
+	src, r := e.b, *e.row()
+	if !b.continues(e) {
+		copied := *e.run()
+		copied.fields = b.copyCommon(src, src.rows[e.i:e.i+1])
+		b.runs = append(b.runs, copied)
+	}
+	r.run, r.flags = uint32(len(b.runs)-1), r.flags&^(dropped|failed|isPart)
+	r.body = b.store(src.bytes(r.body))
+	r.key = b.store(src.bytes(r.key))
+	r.fields = b.copyFields(src, r.fields)
+	b.rows = append(b.rows, r)
+	return Event{b, len(b.rows) - 1}
+}
+
+// continues reports whether the last run has just what e has of its own run.
+func (b *Batch) continues(e Event) bool {
+	if len(b.runs) == 0 {
+		return false
+	}
+	last, in := &b.runs[len(b.runs)-1], e.run()
+	if last.read != in.read || last.log != in.log || last.stream != in.stream || last.fields.n != in.fields.n {
+		return false
+	}
+	theirs := e.b.table(in.fields)
+	for i, f := range b.table(last.fields) {
+		if b.value(&f) != e.b.value(&theirs[i]) || view(b.bytes(f.name)) != view(e.b.bytes(theirs[i].name)) {
+			return false
+		}
+	}
+	return true
 }
 
 func (b *Batch) bytes(s span) []byte {

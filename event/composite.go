@@ -11,6 +11,9 @@ import (
 // 32-bit length and the bytes for a string, list or object, and 64 bits for the rest.
 const lengthSize = 4
 
+// AppendEncoded appends the value in a binary form that CutValue of this and later releases reads.
+func (v Value) AppendEncoded(dst []byte) []byte { return appendItem(dst, v) }
+
 func appendItem(dst []byte, v Value) []byte {
 	dst = append(dst, byte(v.kind))
 	switch {

@@ -113,6 +113,9 @@ func (d *decoder) run() {
 		if has&encodedParsed != 0 {
 			r.flags |= parsed
 		}
+		if has&encodedRow != 0 {
+			r.flags |= isRow
+		}
 		if has&encodedKey != 0 {
 			r.key, r.flags = d.text(), r.flags|hasKey
 		}
@@ -178,6 +181,17 @@ func (d *decoder) value(body span) (Kind, uint64) {
 		d.fail("a value is of an unknown kind")
 	}
 	return kind, uint64(data.at)<<32 | uint64(data.n)
+}
+
+// CutValue reads the value that AppendEncoded put at the start of p, and checks all of it. The value refers to p.
+func CutValue(p []byte) (v Value, rest []byte, ok bool) {
+	if len(p) == 0 || !startsWithItem(p) {
+		return Value{}, p, false
+	}
+	if v, rest = cutItem(p); (v.kind == KindList || v.kind == KindObject) && !wellFormed(v.kind, viewBytes(v.data)) {
+		return Value{}, p, false
+	}
+	return v, rest, true
 }
 
 // wellFormed reports whether p is the bytes of a list or an object, at any depth.

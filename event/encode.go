@@ -17,6 +17,7 @@ const (
 	encodedParsed
 	encodedTime
 	encodedFields
+	encodedRow
 	encodedFlags = 1<<iota - 1
 )
 
@@ -83,6 +84,9 @@ func (b *Batch) appendRow(dst []byte, r, previous *row, read int64) []byte {
 	dst = binary.AppendVarint(binary.AppendVarint(dst, r.start-previous.end), r.end-r.start)
 	if r.flags&parsed != 0 {
 		dst[flagsAt] |= encodedParsed
+	}
+	if r.flags&isRow != 0 {
+		dst[flagsAt] |= encodedRow
 	}
 	if r.flags&hasKey != 0 {
 		dst[flagsAt] |= encodedKey

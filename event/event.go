@@ -15,7 +15,10 @@ func (e Event) run() *run { return &e.b.runs[e.row().run] }
 func (e Event) Body() []byte { return e.b.bytes(e.row().body) }
 
 // SetBody replaces the body.
-func (e Event) SetBody(body []byte) { e.row().body = e.b.store(body) }
+func (e Event) SetBody(body []byte) {
+	r := e.row()
+	r.body, r.flags = e.b.store(body), r.flags&^isRow
+}
 
 // Key lends the key. It is nil if there is none, which differs from an empty key.
 func (e Event) Key() []byte {

@@ -56,8 +56,8 @@ func (b *Batch) Rollback() {
 	m.failures, m.parts = m.failures[:0], m.parts[:0]
 }
 
-// Sweep puts the parts in their places, removes the dropped events, and forgets the failures and the
-// Mark. The engine calls it after a processor.
+// Sweep puts the parts in their places, removes the dropped events, gives the rows their bodies, and forgets
+// the failures and the Mark. The engine calls it after a processor.
 func (b *Batch) Sweep() {
 	if len(b.mark.parts) > 0 {
 		b.placeParts()
@@ -65,7 +65,9 @@ func (b *Batch) Sweep() {
 	kept := 0
 	for i := range b.rows {
 		if r := &b.rows[i]; r.flags&dropped == 0 {
-			r.flags &^= failed
+			if r.flags &^= failed; r.flags&isRow != 0 {
+				Event{b, i}.renderRow()
+			}
 			if kept != i {
 				b.rows[kept] = *r
 			}

@@ -51,14 +51,14 @@ func newGraph(ctx context.Context, d *daemon.Daemon, c *config.Topology) (*graph
 		}
 	}
 	for _, b := range c.Bolts {
-		stage, err := d.NewStage(ctx, monitor.Bolt, b)
+		stage, err := d.NewStage(ctx, monitor.Bolt, b.Processor)
 		if err != nil {
 			return nil, err
 		}
 		node := &bolt{stage: stage}
 		named[b.Name] = &node.outputs
 		for _, from := range b.From {
-			named[from].bolts = append(named[from].bolts, node)
+			named[from.Stream].bolts = append(named[from.Stream].bolts, node)
 		}
 	}
 	for _, s := range c.Sinks {

@@ -26,8 +26,11 @@ import (
 const ExitStatus = `Logs go to standard error, and data to standard output.
 Exit status: 0 done, 1 failed while running, 2 wrong usage or configuration.`
 
+// Catalog is the components that a program has.
+type Catalog []component.Definition
+
 // Components returns the built-in components.
-func Components() []component.Definition {
+func Components() Catalog {
 	return slices.Concat(sources.All(), processors.All(), sinks.All())
 }
 
@@ -81,8 +84,8 @@ func exitInTime() {
 }
 
 // Load reads a configuration of either kind.
-func Load(path string) (*config.File, error) {
-	file, err := config.Load(path, Components())
+func (c Catalog) Load(path string) (*config.File, error) {
+	file, err := config.Load(path, c)
 	if err != nil {
 		return nil, daemon.Misconfigured(err)
 	}
@@ -90,8 +93,8 @@ func Load(path string) (*config.File, error) {
 }
 
 // LoadAgent reads an agent's configuration.
-func LoadAgent(path string) (*config.File, error) {
-	file, err := Load(path)
+func (c Catalog) LoadAgent(path string) (*config.File, error) {
+	file, err := c.Load(path)
 	if err == nil && file.Agent == nil {
 		err = daemon.Misconfigured(fmt.Errorf("%s is a topology: run it with millrace-topology", path))
 	}
@@ -99,8 +102,8 @@ func LoadAgent(path string) (*config.File, error) {
 }
 
 // LoadTopology reads a topology's configuration.
-func LoadTopology(path string) (*config.File, error) {
-	file, err := Load(path)
+func (c Catalog) LoadTopology(path string) (*config.File, error) {
+	file, err := c.Load(path)
 	if err == nil && file.Topology == nil {
 		err = daemon.Misconfigured(fmt.Errorf("%s is for an agent: run it with millrace agent", path))
 	}

@@ -19,6 +19,9 @@ type DeadLetters struct {
 	// It is for events that can be read again at their origin.
 	MaxBytes int
 	Channel  *Channel
+	// Hold, unless nil, takes the letters over in place of the channel. The caller sees to it that they are
+	// durable before the failed events' position moves.
+	Hold func(letters *event.Batch)
 
 	pool Pool
 }
@@ -33,6 +36,10 @@ func (d *DeadLetters) write(ctx context.Context, by *monitor.Part, b *event.Batc
 			return component.Fatal(fmt.Errorf("write a dead letter: %w", err))
 		}
 		letters.Add(text, 0, 0)
+	}
+	if d.Hold != nil {
+		d.Hold(letters)
+		return nil
 	}
 	durable := make(chan struct{})
 	if err := d.pool.Dispatch(ctx, Sender{}, letters, []*Channel{d.Channel}, func() { close(durable) }); err != nil {

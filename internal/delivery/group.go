@@ -147,7 +147,7 @@ func (g *Group) retire(taking context.Context, m *member) error {
 	}
 	g.waiting = slices.Concat(left, g.waiting)
 	if component.IsFatal(err) {
-		return m.blame(err)
+		return m.Blame(err)
 	}
 	if taking.Err() == nil {
 		m.rest(err)

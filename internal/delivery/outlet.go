@@ -65,7 +65,7 @@ func (o *Outlet) Run(ctx, taking context.Context) error {
 		case err == nil:
 			return nil
 		case component.IsFatal(err):
-			return o.blame(err)
+			return o.Blame(err)
 		case taking.Err() != nil:
 			return ctx.Err()
 		}
@@ -205,7 +205,7 @@ func (s *session) await(ctx context.Context, f flight) (tally, error) {
 	case s.OnError == config.Retry:
 		err = s.insist(ctx, f.batch, rejected)
 	default:
-		err = s.settle(ctx, f.batch, rejected)
+		err = s.Settle(ctx, f.batch, rejected)
 		delivered = tally{delivered.events - len(rejected), delivered.bytes - failedBytes(f.batch, rejected)}
 	}
 	return delivered, err

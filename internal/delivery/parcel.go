@@ -92,6 +92,12 @@ func (p *Pool) Dispatch(ctx context.Context, from Sender, b *event.Batch, channe
 	return nil
 }
 
+// Keep takes over a batch from Get that is to be held for a while. free gives it back.
+func (p *Pool) Keep(b *event.Batch) (kept *event.Batch, free func()) {
+	kept, home := p.shrink(b)
+	return kept, func() { give(home, kept) }
+}
+
 // shrink moves a few events out of a roomy batch. Channels count the memory that a batch holds, so a
 // few lines from each of many files, or what a filter has left, would else fill one at once.
 func (p *Pool) shrink(b *event.Batch) (*event.Batch, *sync.Pool) {

@@ -17,8 +17,8 @@ type Policy struct {
 	DeadLetters *DeadLetters
 }
 
-// settle applies stop, skip or dead-letter. After nil, the failed events are done with.
-func (p *Policy) settle(ctx context.Context, b *event.Batch, failures []event.Failure) error {
+// Settle applies stop, skip or dead-letter. After nil, the failed events are done with.
+func (p *Policy) Settle(ctx context.Context, b *event.Batch, failures []event.Failure) error {
 	flow, fate := &p.Part.Dropped, "it is skipped (on_error: skip)"
 	switch p.OnError {
 	case config.Stop:
@@ -36,8 +36,8 @@ func (p *Policy) settle(ctx context.Context, b *event.Batch, failures []event.Fa
 	return nil
 }
 
-// blame adds the component to an error that ends the daemon.
-func (p *Policy) blame(err error) error {
+// Blame adds the component to an error that ends the daemon.
+func (p *Policy) Blame(err error) error {
 	return fmt.Errorf("%s %s: %w", p.Part.Kind, p.Part.Name, err)
 }
 

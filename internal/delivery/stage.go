@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -23,6 +24,10 @@ const (
 type Stage struct {
 	Policy
 	Processor component.Processor
+	// Undo, unless nil, is called whenever the edits of a call are undone.
+	Undo func()
+	// Passed, unless nil, is shown each event that goes on after it has failed.
+	Passed func(event.Event)
 
 	mu        sync.Mutex
 	replaced  bool
@@ -56,12 +61,23 @@ func (s *Stage) Run(ctx context.Context, b *event.Batch) error {
 	if b.Len() == 0 {
 		return nil
 	}
+	s.Part.In.AddBatch(b)
+	err := s.Apply(ctx, b)
+	if err == nil {
+		s.Part.Out.AddBatch(b)
+	}
+	return err
+}
+
+// Apply is Run for a caller that counts what goes in and out.
+func (s *Stage) Apply(ctx context.Context, b *event.Batch) error {
 	events, bytes := b.Len(), b.BodyBytes()
-	s.Part.In.Add(events, bytes)
 	b.Mark()
 	policy := s.Policy
 	if err := s.process(ctx, b); err != nil && ctx.Err() != nil {
 		return ctx.Err()
+	} else if errors.Is(err, errPanic) {
+		return s.applyInHalves(ctx, b)
 	} else if err != nil {
 		s.Part.Recovered(stageTrouble)
 		policy.OnError = config.DeadLetter
@@ -70,8 +86,8 @@ func (s *Stage) Run(ctx context.Context, b *event.Batch) error {
 	if failures := b.Failures(); len(failures) > 0 && policy.OnError == config.Pass {
 		s.pass(b, failures)
 	} else if len(failures) > 0 {
-		if err := policy.settle(ctx, b, failures); err != nil {
-			return s.blame(err)
+		if err := policy.Settle(ctx, b, failures); err != nil {
+			return s.Blame(err)
 		}
 		for _, f := range failures {
 			b.At(f.Index).Drop()
@@ -80,12 +96,36 @@ func (s *Stage) Run(ctx context.Context, b *event.Batch) error {
 	}
 
 	b.Sweep()
-	kept := b.BodyBytes()
-	s.Part.Out.Add(b.Len(), kept)
 	if b.Len() < events {
-		s.Part.Dropped.Add(events-b.Len(), max(bytes-kept, 0))
+		s.Part.Dropped.Add(events-b.Len(), max(bytes-b.BodyBytes(), 0))
 	}
 	return nil
+}
+
+// applyInHalves closes in on the event that causes a panic.
+func (s *Stage) applyInHalves(ctx context.Context, b *event.Batch) error {
+	var halves [2]event.Batch
+	halves[0].AppendFrom(b, 0, b.Len()/2)
+	halves[1].AppendFrom(b, b.Len()/2, b.Len())
+	for i := range halves {
+		if err := s.Apply(ctx, &halves[i]); err != nil {
+			return err
+		}
+	}
+	for i := range b.Len() {
+		b.At(i).Drop()
+	}
+	b.Sweep()
+	for i := range halves {
+		b.AppendFrom(&halves[i], 0, halves[i].Len())
+	}
+	return nil
+}
+
+func (s *Stage) rollBack(b *event.Batch) {
+	if b.Rollback(); s.Undo != nil {
+		s.Undo()
+	}
 }
 
 // process calls the processor until it gets through the batch. If it is interrupted, the events that it has
@@ -96,7 +136,15 @@ func (s *Stage) process(ctx context.Context, b *event.Batch) error {
 	var retries backoff.Backoff
 	counted := false
 	for first := true; ; first = false {
-		err := s.Processor.Process(ctx, b)
+		err := Guard(func() error { return s.Processor.Process(ctx, b) })
+		if errors.Is(err, errPanic) {
+			if s.rollBack(b); b.Len() > 1 {
+				s.Part.Recovered(stageTrouble)
+				return err
+			}
+			b.At(0).Fail(err)
+			err = nil
+		}
 		outage := err
 		if failures := b.Failures(); err == nil && len(failures) > 0 && s.OnError == config.Retry {
 			if !counted {
@@ -115,11 +163,11 @@ func (s *Stage) process(ctx context.Context, b *event.Batch) error {
 			s.Part.Trouble(stageTrouble, err)
 		}
 		if retries.Sleep(ctx) == nil {
-			b.Rollback()
+			s.rollBack(b)
 			continue
 		}
 		if outage != nil {
-			b.Rollback()
+			s.rollBack(b)
 			for i := range b.Len() {
 				b.At(i).Fail(outage)
 			}
@@ -131,6 +179,9 @@ func (s *Stage) process(ctx context.Context, b *event.Batch) error {
 func (s *Stage) pass(b *event.Batch, failures []event.Failure) {
 	for _, f := range failures {
 		b.At(f.Index).SetField([]byte(errorField), event.String(fmt.Sprintf("%s: %v", s.Part.Name, f.Err)))
+		if s.Passed != nil {
+			s.Passed(b.At(f.Index))
+		}
 	}
 	s.Part.Failed.Add(int64(len(failures)))
 	s.Part.Warn("failed", describe(b, failures[0], "it goes on unchanged, with the field "+errorField+" (on_error: pass)"))

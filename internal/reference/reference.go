@@ -43,7 +43,7 @@ func Markdown(components []component.Definition) string {
 		fmt.Fprintf(&page, "\n%s\n\n%s", part.heading, table(reflect.TypeOf(part.settings)))
 	}
 	sorted := slices.SortedFunc(slices.Values(components), func(a, b component.Definition) int { return cmp.Compare(a.Type, b.Type) })
-	for _, kind := range []component.Kind{component.KindSource, component.KindProcessor, component.KindSink} {
+	for _, kind := range []component.Kind{component.KindSource, component.KindProcessor, component.KindBolt, component.KindSink} {
 		heading := fmt.Sprintf("\n## %s%ss\n", strings.ToUpper(string(kind[:1])), kind[1:])
 		for _, def := range sorted {
 			if def.Kind == kind {

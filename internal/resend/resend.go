@@ -122,28 +122,31 @@ func prepareFolder(c, part *config.Agent) error {
 }
 
 func runTopology(ctx context.Context, c *config.Topology, name string, opener config.Processor, options daemon.Options) (topology.Totals, error) {
-	const spout = "letters.read"
-	opener.From = []string{spout}
-	part := &config.Topology{
-		Name: c.Name, Group: c.Name + "-resend-" + name, Kafka: c.Kafka,
-		Spouts: []config.Spout{{Name: spout, Topics: []string{c.DeadLetterTopic()}}}, Bolts: []config.Processor{opener},
-	}
-	// feeders returns what feeds a bolt or a sink in the part, which is nothing if it is not downstream.
-	feeders := func(own string, from []string) []string {
-		if own == name {
-			return []string{opener.Name}
-		}
-		return slices.DeleteFunc(slices.Clone(from), func(feeder string) bool {
-			return !slices.ContainsFunc(part.Bolts, func(b config.Processor) bool { return b.Name == feeder })
-		})
+	// No name in a file has a colon. A dot would make these streams of a bolt.
+	const spout = "letters:read"
+	opener.Name = "letters:open"
+	part := new(*c)
+	part.Group, part.Admin, part.Sinks = c.Name+"-resend-"+name, nil, nil
+	part.Spouts = []config.Spout{{Name: spout, Topics: []string{c.DeadLetterTopic()}}}
+	part.Bolts = []config.Bolt{{Processor: opener, Parallelism: 1, From: []config.Input{{Stream: spout}}}}
+	upstream := func(stream string) bool {
+		return !slices.ContainsFunc(part.Bolts, func(b config.Bolt) bool { return b.Name == config.Feeder(stream) })
 	}
 	for _, bolt := range c.Bolts {
-		if bolt.From = feeders(bolt.Name, bolt.From); len(bolt.From) > 0 {
+		if bolt.Name == name {
+			bolt.From = []config.Input{{Stream: opener.Name, Grouping: bolt.From[0].Grouping}}
+		} else {
+			bolt.From = slices.DeleteFunc(slices.Clone(bolt.From), func(in config.Input) bool { return upstream(in.Stream) })
+		}
+		if len(bolt.From) > 0 {
 			part.Bolts = append(part.Bolts, bolt)
 		}
 	}
 	for _, sink := range c.Sinks {
-		if sink.From = feeders(sink.Name, sink.From); len(sink.From) > 0 {
+		if sink.From = slices.DeleteFunc(slices.Clone(sink.From), upstream); sink.Name == name {
+			sink.From = []string{opener.Name}
+		}
+		if len(sink.From) > 0 {
 			part.Sinks = append(part.Sinks, sink)
 		}
 	}

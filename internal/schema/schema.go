@@ -79,7 +79,7 @@ func (g *generator) deferred(owner reflect.Type, setting string) object {
 	case "Topology.spouts":
 		return g.group(reflect.TypeFor[layout.Spout]())
 	case "Topology.bolts":
-		return g.choice(name, component.KindProcessor, layout.Bolt{})
+		return g.choice(name, component.KindBolt, layout.Bolt{})
 	case "Topology.sinks":
 		return g.choice(name, component.KindSink, layout.TopologySink{})
 	}
@@ -96,7 +96,7 @@ func (g *generator) choice(name string, kind component.Kind, common any) object 
 	g.definitions[name] = choice
 	var types, cases []object
 	for _, def := range g.components {
-		if def.Kind != kind {
+		if !def.Kind.Serves(kind) {
 			continue
 		}
 		then := g.structs(reflect.TypeOf(common), reflect.TypeOf(def.NewSettings()).Elem())

@@ -83,6 +83,9 @@ func (s *Settings) validateTopic() error {
 	return nil
 }
 
+// OnCluster tells a topology whether the sink can write in its transactions.
+func (s *Settings) OnCluster() *Cluster { return &s.Kafka }
+
 // Describe implements component.Describer.
 func (s *Settings) Describe() component.Description {
 	d := component.Description{Guarantee: "at least once", Topics: []string{s.Topic.String()}}

@@ -54,7 +54,7 @@ type channelView struct {
 
 // inspectChannels looks at the disk channel that args names, or at all.
 func inspectChannels(path string, args []string) (channels []channelView, err error) {
-	file, err := cli.LoadAgent(path)
+	file, err := cli.Components().LoadAgent(path)
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ component, where each came from, why, and how it begins. It works while the daem
   millrace dead-letters resend -c agent.yaml`,
 		Args: cobra.NoArgs,
 		RunE: cli.Action(func(cmd *cobra.Command, _ []string) error {
-			file, err := cli.Load(path)
+			file, err := cli.Components().Load(path)
 			if err != nil {
 				return err
 			}
@@ -85,7 +85,7 @@ newer letters. One that fails again becomes a new letter. The letters themselves
 you delete them. The daemon may go on running.`,
 		Args: cobra.NoArgs,
 		RunE: cli.Action(func(cmd *cobra.Command, _ []string) error {
-			file, err := cli.Load(path)
+			file, err := cli.Components().Load(path)
 			if err != nil {
 				return err
 			}

@@ -104,7 +104,7 @@ func (f *initFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	if f.isForTheService() {
-		if _, err := cli.Load(serviceConfigDir); err != nil {
+		if _, err := cli.Components().Load(serviceConfigDir); err != nil {
 			fmt.Fprintf(cmd.ErrOrStderr(), "The service reads all files in %s as one, and would not start:\n%v\n", serviceConfigDir, err)
 		}
 	}

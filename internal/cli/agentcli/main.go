@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-io/millrace/agent"
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/cli"
+	"github.com/millrace-io/millrace/internal/cli/tools"
 )
 
 // Main runs the command line, and returns the exit status.
@@ -23,8 +24,9 @@ Its other half, millrace-topology, processes them from there.
   millrace check agent.yaml       find the mistakes in a configuration
   millrace agent -c agent.yaml    run the agent`,
 	}
-	root.AddCommand(agentCommand(), checkCommand(), demoCommand(), brokerCommand(), positionsCommand(), channelCommand(), deadLettersCommand())
-	root.AddCommand(initCommand(), schemaCommand())
+	root.AddCommand(agentCommand(), demoCommand(), brokerCommand(), positionsCommand(), channelCommand(), deadLettersCommand())
+	root.AddCommand(initCommand())
+	root.AddCommand(tools.Commands(cli.Components())...)
 	return cli.Execute(root)
 }
 
@@ -48,7 +50,7 @@ A whole configuration:
 		Example: `  millrace agent -c agent.yaml
   millrace agent -c agent.yaml --once --timeout 30s`,
 		RunE: cli.Action(func(cmd *cobra.Command, _ []string) error {
-			return flags.Run(cmd, cli.LoadAgent, func(file *config.File, options agent.Options) (agent.Totals, error) {
+			return flags.Run(cmd, cli.Components().LoadAgent, func(file *config.File, options agent.Options) (agent.Totals, error) {
 				return agent.Run(cmd.Context(), file.Agent, options)
 			})
 		}),

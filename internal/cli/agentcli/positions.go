@@ -36,7 +36,7 @@ how many remain. It reads the data folder, and works while the agent runs.`,
   millrace positions reset -c agent.yaml /var/log/app/app.log`,
 		Args: cobra.NoArgs,
 		RunE: cli.Action(func(cmd *cobra.Command, _ []string) error {
-			file, err := cli.LoadAgent(path)
+			file, err := cli.Components().LoadAgent(path)
 			if err != nil {
 				return err
 			}
@@ -119,7 +119,7 @@ like its very first. The agent must be stopped.`,
 			if source == "" && len(args) == 0 {
 				return daemon.Misconfigured(errors.New("name a file to reset, or a source with --source"))
 			}
-			file, err := cli.LoadAgent(path)
+			file, err := cli.Components().LoadAgent(path)
 			if err != nil {
 				return err
 			}

@@ -43,7 +43,7 @@ sinks:
 
 func shippedFolder(t *testing.T) folder {
 	f := newFolder(t)
-	file, err := cli.LoadAgent(f.config)
+	file, err := cli.Components().LoadAgent(f.config)
 	must(t, err)
 	_, err = agent.Run(t.Context(), file.Agent, agent.Options{Once: true})
 	must(t, err)

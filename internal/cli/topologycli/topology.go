@@ -38,7 +38,7 @@ SIGHUP reloads it.
 		Example: `  millrace-topology -c topology.yaml
   millrace-topology -c topology.yaml --once > errors.ndjson`,
 		RunE: cli.Action(func(cmd *cobra.Command, _ []string) error {
-			return flags.Run(cmd, cli.LoadTopology, func(file *config.File, options topology.Options) (topology.Totals, error) {
+			return flags.Run(cmd, cli.Components().LoadTopology, func(file *config.File, options topology.Options) (topology.Totals, error) {
 				return topology.Run(cmd.Context(), file.Topology, options)
 			})
 		}),

@@ -1,4 +1,4 @@
-package agentcli
+package tools
 
 import (
 	"errors"
@@ -13,7 +13,7 @@ import (
 	"github.com/millrace-io/millrace/internal/cli"
 )
 
-func checkCommand() *cobra.Command {
+func checkCommand(catalog cli.Catalog) *cobra.Command {
 	var connect bool
 	cmd := &cobra.Command{
 		Use:   "check FILE",
@@ -33,7 +33,7 @@ none of the file's topics. The exit status is 1 if anything has failed.`,
 			return nil
 		},
 		RunE: cli.Action(func(cmd *cobra.Command, args []string) error {
-			file, err := cli.Load(args[0])
+			file, err := catalog.Load(args[0])
 			if err != nil {
 				return err
 			}

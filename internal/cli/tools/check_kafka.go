@@ -1,4 +1,4 @@
-package agentcli
+package tools
 
 import (
 	"cmp"

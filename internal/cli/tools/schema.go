@@ -1,4 +1,4 @@
-package agentcli
+package tools
 
 import (
 	"github.com/spf13/cobra"
@@ -7,7 +7,7 @@ import (
 	"github.com/millrace-io/millrace/internal/schema"
 )
 
-func schemaCommand() *cobra.Command {
+func schemaCommand(catalog cli.Catalog) *cobra.Command {
 	var partial bool
 	cmd := &cobra.Command{
 		Use:   "schema",
@@ -20,7 +20,7 @@ An editor that uses the YAML language server takes it from a line in the file:
 		Example: "  millrace schema > millrace.schema.json",
 		Args:    cobra.NoArgs,
 		RunE: cli.Action(func(cmd *cobra.Command, _ []string) error {
-			text, err := schema.JSON(cli.Components(), partial)
+			text, err := schema.JSON(catalog, partial)
 			if err == nil {
 				_, err = cmd.OutOrStdout().Write(text)
 			}

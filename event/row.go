@@ -1,0 +1,20 @@
+package event
+
+// SetRow makes the event a row: after each processor or bolt, its body becomes its fields as a JSON object.
+// SetBody ends that.
+func (e Event) SetRow() { e.row().flags |= isRow | parsed }
+
+func (e Event) renderRow() {
+	b := e.b
+	start := len(b.arena)
+	text := b.arena
+	for name, v := range e.Fields() {
+		text = v.AppendJSON(append(appendQuoted(append(text, ','), name), ':'))
+	}
+	if len(text) == start {
+		text = append(text, ',')
+	}
+	text[start] = '{'
+	b.arena = append(text, '}')
+	e.row().body = span{uint32(start), uint32(len(b.arena) - start)}
+}
