@@ -11,7 +11,7 @@ import (
 
 	// The binaries are built by a child process, so without these `go test` would reuse a stale result.
 	_ "github.com/millrace-io/millrace/internal/cli/agentcli"
-	_ "github.com/millrace-io/millrace/internal/cli/topologycli"
+	_ "github.com/millrace-io/millrace/topology"
 )
 
 // binaries is the folder with millrace and millrace-topology.

@@ -1,22 +1,17 @@
-// Package topology runs a topology: spouts that read Kafka topics, a graph of bolts, and sinks. An
-// offset is committed only after every sink has confirmed what came of the records before it.
+// Package topology runs a topology: spouts that read Kafka topics, a graph of bolts, and sinks. A program
+// with bolts of its own calls Main.
 package topology
 
 import (
-	"cmp"
 	"context"
 
-	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/daemon"
 	"github.com/millrace-io/millrace/internal/kafka"
-	"github.com/millrace-io/millrace/internal/kafka/consumer"
 	"github.com/millrace-io/millrace/internal/monitor"
-	kafkasink "github.com/millrace-io/millrace/sinks/kafka"
+	"github.com/millrace-io/millrace/internal/runner"
 )
-
-// maxLetterBytes lets a dead letter fit Kafka's default limit of 1 MiB. The whole record is still at its origin.
-const maxLetterBytes = 1000 << 10
 
 // Options say how to run a topology.
 type Options = daemon.Options
@@ -27,79 +22,45 @@ type Totals = monitor.Totals
 // Reload asks a running topology to change its configuration.
 type Reload = daemon.Reload
 
+// Partition is one partition of a topic.
+type Partition struct {
+	Topic string
+	ID    int32
+}
+
+// Hooks watch a runner's spouts, as interceptors do a Kafka consumer. Each may be nil, and is called from several
+// goroutines. A panic in one is logged, and otherwise ignored.
+type Hooks struct {
+	// Consumed gets each batch before any bolt does, also one that is read a second time. It may edit and Drop
+	// events, and must keep nothing that the batch has lent.
+	Consumed func(from Partition, b *event.Batch)
+	// Committed gets offsets that the group has committed: each is that of the next record to read. It must
+	// return quickly, as commits and heartbeats wait for it.
+	Committed func(offsets map[Partition]int64)
+}
+
 // Run runs a topology until ctx is done or, with Once, until what its topics hold now is processed. It
 // returns within 10 s of ctx's end. On a reload it stops as it would then, and starts anew.
-func Run(ctx context.Context, c *config.Topology, options Options) (totals Totals, err error) {
-	r, err := newRunner(ctx, c, options)
-	for r != nil && err == nil {
-		running, stop := context.WithCancel(ctx)
-		successor := make(chan *runner)
-		go func() {
-			next := r.awaitSuccessor(running, options)
-			stop()
-			successor <- next
-		}()
-		options.Log.Info().Str("name", c.Name).Msg("starting the topology")
-		err = r.Run(running, c.Admin, r.start, r.reader.Run)
-		stop()
-		totals = totals.Plus(r.Monitor.Totals())
-		if r = <-successor; ctx.Err() != nil {
-			break
+func Run(ctx context.Context, c *config.Topology, options Options, hooks ...Hooks) (Totals, error) {
+	var all []runner.Hooks
+	for _, h := range hooks {
+		all = append(all, h.internal())
+	}
+	return runner.Run(ctx, c, options, all)
+}
+
+func (h Hooks) internal() (hooks runner.Hooks) {
+	if h.Consumed != nil {
+		hooks.Consumed = func(p kafka.Partition, b *event.Batch) { h.Consumed(Partition(p), b) }
+	}
+	if h.Committed != nil {
+		hooks.Committed = func(offsets map[kafka.Partition]int64) {
+			own := make(map[Partition]int64, len(offsets))
+			for p, offset := range offsets {
+				own[Partition(p)] = offset
+			}
+			h.Committed(own)
 		}
 	}
-	return totals, err
-}
-
-// A runner is one configuration of a topology at work.
-type runner struct {
-	*graph
-	config *config.Topology
-	reader *consumer.Consumer
-}
-
-func (r *runner) start(context.Context) {
-	for _, duty := range r.duties {
-		r.Start(duty)
-	}
-}
-
-func newRunner(ctx context.Context, c *config.Topology, options Options) (*runner, error) {
-	d, err := daemon.New(options, "")
-	if err != nil {
-		return nil, err
-	}
-	if err := setDeadLetters(d, c); err != nil {
-		return nil, err
-	}
-	g, err := newGraph(ctx, d, c)
-	if err != nil {
-		return nil, err
-	}
-
-	starts := map[string]kafka.Start{}
-	for _, spout := range c.Spouts {
-		for _, topic := range spout.Topics {
-			starts[topic] = spout.Start
-		}
-	}
-	group := d.Monitor.Part(monitor.Group, c.Name)
-	reader := consumer.New(kafka.NewClient(&c.Kafka), g, consumer.Options{
-		Group: cmp.Or(c.Group, c.Name), Topics: starts, Once: options.Once, Part: group, Log: group.Log,
-	})
-	for topic, spout := range g.spouts {
-		d.Monitor.ExportLag(spout.part.Name, topic, func() int64 { return reader.Lag(topic) })
-	}
-	return &runner{g, c, reader}, nil
-}
-
-func setDeadLetters(d *daemon.Daemon, c *config.Topology) error {
-	settings := &kafkasink.Settings{Kafka: c.Kafka, Encoding: component.Raw, Compression: "snappy", CreateTopics: &kafka.NewTopic{}}
-	if err := settings.Topic.UnmarshalText([]byte(c.DeadLetterTopic())); err != nil {
-		return err
-	}
-	sink := component.Configured{Definition: kafkasink.Definition(), Settings: settings}
-	d.SetDeadLetters("topic "+c.DeadLetterTopic(), maxLetterBytes, func(ctx context.Context, env component.Env) (component.Sink, error) {
-		return component.Open[component.Sink](ctx, sink, env)
-	})
-	return nil
+	return hooks
 }

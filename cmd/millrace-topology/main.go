@@ -1,10 +1,6 @@
 // Command millrace-topology runs a topology.
 package main
 
-import (
-	"os"
+import "github.com/millrace-io/millrace/topology"
 
-	"github.com/millrace-io/millrace/internal/cli/topologycli"
-)
-
-func main() { os.Exit(topologycli.Main()) }
+func main() { topology.Main(topology.Program{}) }

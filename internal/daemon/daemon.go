@@ -81,7 +81,7 @@ func (d *Daemon) Env(part *monitor.Part) component.Env {
 }
 
 // SetDeadLetters says where dead letters go. It comes before any stage or sink is added.
-func (d *Daemon) SetDeadLetters(place string, maxBytes int, open func(context.Context, component.Env) (component.Sink, error)) {
+func (d *Daemon) SetDeadLetters(place string, maxBytes int, open func(context.Context, component.Env) (component.Sink, error)) *delivery.DeadLetters {
 	const room = 4 << 20
 	part := d.Monitor.Part(monitor.DeadLetters, "dead-letters")
 	d.deadLetters = &delivery.DeadLetters{Place: place, MaxBytes: maxBytes, Channel: delivery.NewChannel(room)}
@@ -90,6 +90,7 @@ func (d *Daemon) SetDeadLetters(place string, maxBytes int, open func(context.Co
 		Channel: d.deadLetters.Channel,
 		Open:    func(ctx context.Context) (component.Sink, error) { return open(ctx, d.Env(part)) },
 	}
+	return d.deadLetters
 }
 
 // NewStage opens a processor.

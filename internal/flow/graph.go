@@ -22,6 +22,7 @@ import (
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/delivery"
+	"github.com/millrace-io/millrace/internal/kafka"
 	"github.com/millrace-io/millrace/internal/monitor"
 )
 
@@ -29,10 +30,7 @@ import (
 const DeadLetters = ""
 
 // Partition is one partition of a topic.
-type Partition struct {
-	Topic string
-	ID    int32
-}
+type Partition = kafka.Partition
 
 // Options tie a graph to its surroundings. The functions are called from any goroutine.
 type Options struct {
@@ -65,6 +63,7 @@ type Graph struct {
 	bolts    []*crew
 	budget   budget
 	running  sync.WaitGroup
+	calls    sync.Map // from each worker that is in a call to when that began
 }
 
 // A root is where the tasks of a spout or of a shuffle start.

@@ -24,18 +24,28 @@ type keeper struct {
 	decoded             event.Batch
 }
 
-// OpenShuffle is OpenSpout for a shuffle. Its state is to be restored before all else.
-func (g *Graph) OpenShuffle(ctx context.Context, s *Shuffle, id int32, input Input) (*Task, error) {
-	w, err := g.newWorker(ctx, s.Bolt, s.streams)
-	if err != nil {
-		return nil, err
+// OpenShuffle is OpenSpout for a shuffle. OpenBolt and Restore come before all else.
+func (g *Graph) OpenShuffle(ctx context.Context, s *Shuffle, id int32, input Input) *Task {
+	t := g.newTask(ctx, &s.root, Partition{Topic: s.Topic, ID: id}, input)
+	t.Shuffle, t.keeper = s, &keeper{
+		Task: t, store: state.NewStore(&s.Quota, s.Bolt.State.Expiry),
+		tide: tide{heard: map[Partition]*mark{}, quiet: never}, bound: never, tickedAt: g.Now(),
 	}
-	t := g.newTask(ctx, &s.root, Partition{s.Topic, id}, input)
-	w.store, w.log, w.combined = state.NewStore(&s.Quota, s.Bolt.State.Expiry), fmt.Sprintf("%s/%d", s.Topic, id), s.combiner != nil
-	t.Shuffle = s
-	t.keeper = &keeper{Task: t, worker: w, store: w.store, tide: tide{heard: map[Partition]*mark{}, quiet: never}, bound: never, tickedAt: g.Now()}
-	return t, nil
+	return t
 }
+
+// OpenBolt opens the instance of a shuffle's task.
+func (t *Task) OpenBolt() error {
+	k, s := t.keeper, t.Shuffle
+	w, err := t.graph.newWorker(t.ctx, s.Bolt, s.streams)
+	if err == nil {
+		k.worker, w.store, w.log, w.combined = w, k.store, fmt.Sprintf("%s/%d", s.Topic, t.ID), s.combiner != nil
+	}
+	return err
+}
+
+// Keys returns how many keys have been restored.
+func (t *Task) Keys() int { return t.keeper.store.Len() }
 
 // Restore applies a record of the changelog.
 func (t *Task) Restore(key, value []byte) error { return t.keeper.store.Restore(key, value) }
@@ -47,7 +57,9 @@ func (t *Task) Full() bool {
 }
 
 func (k *keeper) close() {
-	k.worker.close()
+	if k.worker != nil {
+		k.worker.close()
+	}
 	k.store.Close()
 }
 
@@ -116,7 +128,7 @@ func (k *keeper) read(u *Unit, b *event.Batch, at, end int) (int, error) {
 			err = errForeign
 		}
 		if err != nil {
-			return at, fmt.Errorf("the record at %d in partition %d of topic %s cannot be read: %w", b.At(at).Origin().Start, k.ID, k.Topic, err)
+			return at, fmt.Errorf("the record at %d in %s cannot be read: %w", b.At(at).Origin().Start, k.Partition, err)
 		}
 	}
 	return at, k.processGathered(u)

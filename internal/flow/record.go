@@ -20,10 +20,11 @@ const (
 	flushRecord  = 'f'
 )
 
-// ErrOtherLayout is in the error for a record that was made with other settings of its bolt.
-var ErrOtherLayout = errors.New("it was written by a runner whose file has other settings for this bolt")
-
-var errForeign = errors.New("it is not a record of Millrace's shuffle: nothing else may write to this topic")
+var (
+	errOtherLayout = errors.New("it was written by a runner whose file has other settings for this bolt: " +
+		"stop all runners, and run `millrace state drop` for the bolt")
+	errForeign = errors.New("it is not a record of Millrace's shuffle: nothing else may write to this topic")
+)
 
 func (s *Shuffle) beginRecord(kind byte, room int) []byte {
 	return binary.BigEndian.AppendUint32(append(make([]byte, 0, recordHeader+room), recordVersion, kind), s.layout)
@@ -39,7 +40,7 @@ func (s *Shuffle) cutHeader(value []byte) (kind byte, rest []byte, err error) {
 	case value[0] != recordVersion:
 		return 0, nil, fmt.Errorf("it is in format %d, and this release reads format %d: run a newer Millrace, and let nothing else write to this topic", value[0], recordVersion)
 	case binary.BigEndian.Uint32(value[2:]) != s.layout:
-		return 0, nil, ErrOtherLayout
+		return 0, nil, errOtherLayout
 	}
 	return value[1], value[recordHeader:], nil
 }
@@ -61,5 +62,5 @@ func readMark(p []byte) (from Partition, m mark, err error) {
 		}
 		p = p[length:]
 	}
-	return Partition{string(p), int32(id)}, m, nil
+	return Partition{Topic: string(p), ID: int32(id)}, m, nil
 }

@@ -99,7 +99,7 @@ func (s *Simulation) start() (err error) {
 			shuffle.Partitions = simulatedPartitions
 		}
 		for id := range int32(shuffle.Partitions) {
-			if err := s.restore(ctx, shuffle, Partition{shuffle.Topic, id}); err != nil {
+			if err := s.restore(ctx, shuffle, Partition{Topic: shuffle.Topic, ID: id}); err != nil {
 				return err
 			}
 		}
@@ -113,11 +113,11 @@ func (s *Simulation) start() (err error) {
 }
 
 func (s *Simulation) restore(ctx context.Context, shuffle *Shuffle, p Partition) error {
-	t, err := s.graph.OpenShuffle(ctx, shuffle, p.ID, simulatedInput{s, p})
-	if err != nil {
+	t := s.graph.OpenShuffle(ctx, shuffle, p.ID, simulatedInput{s, p})
+	s.tasks = append(s.tasks, t)
+	if err := t.OpenBolt(); err != nil {
 		return err
 	}
-	s.tasks = append(s.tasks, t)
 	for _, key := range slices.Sorted(maps.Keys(s.stored[p])) {
 		if err := t.Restore([]byte(key), s.stored[p][key]); err != nil {
 			return err
@@ -180,7 +180,7 @@ func (s *Simulation) commit(u *Unit) {
 		}
 	}
 	for _, r := range u.Records {
-		p := Partition{r.Shuffle.Topic, r.Partition}
+		p := Partition{Topic: r.Shuffle.Topic, ID: r.Partition}
 		s.waiting[p] = append(s.waiting[p], r.Value)
 	}
 	for _, r := range u.Marks {
@@ -198,7 +198,7 @@ func (s *Simulation) commit(u *Unit) {
 
 func (s *Simulation) broadcast(shuffle *Shuffle, value []byte) {
 	for id := range int32(shuffle.Partitions) {
-		p := Partition{shuffle.Topic, id}
+		p := Partition{Topic: shuffle.Topic, ID: id}
 		s.waiting[p] = append(s.waiting[p], value)
 	}
 }

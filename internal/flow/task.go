@@ -33,7 +33,9 @@ type Task struct {
 	account account
 	order   inorder.Queue
 	senders map[*Shuffle]*sender
-	broken  atomic.Bool
+	broken  atomic.Bool // a unit was given up
+
+	begun, freed atomic.Int64
 
 	mu       sync.Mutex // held while a unit is begun, and taken as far as it goes on that goroutine
 	next     int64      // the offset after the latest unit's input; -1 until it is known
@@ -67,8 +69,11 @@ func (t *Task) Close() {
 	}
 }
 
-// Broken reports whether a unit was given up, so that no later one will be finished.
-func (t *Task) Broken() bool { return t.broken.Load() }
+// Busy reports whether a unit has begun that has not been freed, and may yet be.
+func (t *Task) Busy() bool { return t.freed.Load() < t.begun.Load() && !t.broken.Load() }
+
+// Freed returns how many of its units have been freed.
+func (t *Task) Freed() int64 { return t.freed.Load() }
 
 // step makes a unit of some work, which sets next if it reads input. The caller holds mu.
 func (t *Task) step(work func(*Unit) error) error {
@@ -78,6 +83,7 @@ func (t *Task) step(work func(*Unit) error) error {
 	}
 	u := g.newUnit(t.ctx, &t.account)
 	u.Task = t
+	t.begun.Add(1)
 	u.finish = t.order.Begin(func() {
 		t.addMarks(u)
 		g.Finished(u)

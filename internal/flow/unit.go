@@ -68,7 +68,9 @@ func (u *Unit) Free() {
 		out.free()
 	}
 	u.Outputs, u.Records = nil, nil
-	u.account.charge(-u.charged)
+	if u.account.charge(-u.charged); u.Task != nil {
+		u.Task.freed.Add(1)
+	}
 }
 
 func (g *Graph) newUnit(ctx context.Context, a *account) *Unit {

@@ -137,7 +137,7 @@ func (t *tide) survey(s *Shuffle) {
 	t.senders = t.senders[:0]
 	for _, other := range s.graph.shuffles {
 		for id := 0; id < other.Partitions && slices.Contains(s.feeders, &other.root); id++ {
-			t.senders = append(t.senders, t.markOf(Partition{other.Topic, int32(id)}))
+			t.senders = append(t.senders, t.markOf(Partition{Topic: other.Topic, ID: int32(id)}))
 		}
 	}
 	for _, r := range s.feeders {

@@ -3,6 +3,7 @@ package flow
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/millrace-io/millrace/component"
@@ -125,11 +126,28 @@ func (w *worker) undo() {
 	}
 }
 
+func (w *worker) call(u *Unit, work func() error) error {
+	w.unit = u
+	w.graph.calls.Store(w, time.Now())
+	defer w.graph.calls.Delete(w)
+	return work()
+}
+
+// Working names the bolts that are in a call which has taken so long already.
+func (g *Graph) Working(longer time.Duration) (bolts []string) {
+	for w, since := range g.calls.Range {
+		if time.Since(since.(time.Time)) >= longer {
+			bolts = append(bolts, w.(*worker).part.Name)
+		}
+	}
+	slices.Sort(bolts)
+	return slices.Compact(bolts)
+}
+
 // process takes a batch over, and sends on what comes of it.
 func (w *worker) process(u *Unit, b *event.Batch) error {
 	if w.bolt == nil {
-		w.unit = u
-		if err := w.stage.Run(u.ctx, b); err != nil {
+		if err := w.call(u, func() error { return w.stage.Run(u.ctx, b) }); err != nil {
 			return err
 		}
 		w.part.Step()
@@ -143,10 +161,10 @@ func (w *worker) process(u *Unit, b *event.Batch) error {
 
 // consume takes a batch over, and shows it to the bolt.
 func (w *worker) consume(u *Unit, b *event.Batch) error {
-	if w.unit = u; !w.combined {
+	if !w.combined {
 		w.part.In.AddBatch(b)
 	}
-	if err := w.stage.Apply(u.ctx, b); err != nil {
+	if err := w.call(u, func() error { return w.stage.Apply(u.ctx, b) }); err != nil {
 		w.discard()
 		return err
 	}
@@ -157,9 +175,8 @@ func (w *worker) consume(u *Unit, b *event.Batch) error {
 
 // tick reports false if the bolt has failed. That is undone and reported, and is left to the next tick.
 func (w *worker) tick(u *Unit) (ok bool, err error) {
-	w.unit = u
 	w.begin()
-	switch err := delivery.Guard(func() error { return w.bolt.Tick(u.ctx, w) }); {
+	switch err := w.call(u, func() error { return delivery.Guard(func() error { return w.bolt.Tick(u.ctx, w) }) }); {
 	case u.ctx.Err() != nil:
 		w.discard()
 		return false, u.ctx.Err()

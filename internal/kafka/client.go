@@ -3,7 +3,6 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,6 +76,9 @@ type Layout struct {
 
 // Layouts looks topics up. With autoCreate, a cluster that is set up for it creates the missing ones.
 func (c *Client) Layouts(ctx context.Context, topics []string, autoCreate bool) (map[string]Layout, error) {
+	if len(topics) == 0 { // Kafka would take that for all of them
+		return map[string]Layout{}, nil
+	}
 	resp, err := c.metadata(ctx, topics, autoCreate)
 	if err != nil {
 		return nil, err
@@ -140,40 +142,6 @@ func (c *Client) Coordinator(ctx context.Context, kind sarama.CoordinatorType, k
 		return nil, fmt.Errorf("find the coordinator of %s: %w", key, err)
 	}
 	return c.dial(ctx, context.WithoutCancel(ctx), resp.Coordinator.Addr(), patience)
-}
-
-// NewTopic says how to create a topic. What is 0 is left to the cluster.
-type NewTopic struct {
-	Partitions  int `yaml:"partitions" min:"1" max:"100000" help:"How many partitions it gets. The default is the cluster's."`
-	Replication int `yaml:"replication" min:"1" max:"32767" help:"How many replicas it gets. The default is the cluster's."`
-}
-
-// CreateTopic creates a topic, unless it exists.
-func (c *Client) CreateTopic(ctx context.Context, name string, t NewTopic) error {
-	meta, err := c.metadata(ctx, []string{name}, false)
-	if err != nil {
-		return err
-	}
-	i := slices.IndexFunc(meta.Brokers, func(b *sarama.Broker) bool { return b.ID() == meta.ControllerID })
-	if i < 0 {
-		return fmt.Errorf("create topic %s: the cluster has no controller", name)
-	}
-	conn, err := c.Dial(ctx, meta.Brokers[i].Addr(), RequestTimeout)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	details := map[string]*sarama.TopicDetail{name: {NumPartitions: int32(cmp.Or(t.Partitions, -1)), ReplicationFactor: int16(cmp.Or(t.Replication, -1))}}
-	resp, err := conn.CreateTopics(sarama.NewCreateTopicsRequest(Version(), details, askTimeout, false))
-	if err == nil {
-		if e := resp.TopicErrors[name]; e != nil && e.Err != sarama.ErrNoError && e.Err != sarama.ErrTopicAlreadyExists {
-			err = e
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("create topic %s (it may also be made beforehand): %w", name, err)
-	}
-	return nil
 }
 
 // TopicError adds the topic and, where there is one, the remedy to a broker's error.

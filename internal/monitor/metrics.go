@@ -62,10 +62,26 @@ func (m *Monitor) ExportChannel(name string, capacity int64, used func() int64) 
 		gauge("millrace_channel_capacity_bytes", "The channel's max_size.", labels, func() int64 { return capacity }))
 }
 
-// ExportLag adds a spout's lag on one topic to the metrics.
-func (m *Monitor) ExportLag(spout, topic string, lag func() int64) {
-	m.registry.MustRegister(gauge("millrace_spout_lag_offsets", "Offsets from what the sinks have confirmed to the end of this runner's partitions.",
-		prometheus.Labels{"component": spout, "topic": topic}, lag))
+// ExportLag adds the lag of a spout, or of a bolt's shuffle, on one topic to the metrics, unless it is there.
+func (m *Monitor) ExportLag(name, topic string, lag func() int64) {
+	_ = m.registry.Register(gauge("millrace_spout_lag_offsets", "Offsets from what the sinks have confirmed to the end of this runner's partitions.",
+		prometheus.Labels{"component": name, "topic": topic}, lag))
+}
+
+// ExportState adds a bolt's state to the metrics.
+func (m *Monitor) ExportState(bolt string, limit int64, used, keys func() int64) {
+	labels := prometheus.Labels{"component": bolt}
+	m.registry.MustRegister(
+		gauge("millrace_state_used_bytes", "About how much memory the bolt's state takes in this runner.", labels, used),
+		gauge("millrace_state_capacity_bytes", "The bolt's max_state.", labels, func() int64 { return limit }),
+		gauge("millrace_state_keys", "Keys in the bolt's state in this runner.", labels, keys))
+}
+
+// ExportPending adds a topology's work in progress to the metrics.
+func (m *Monitor) ExportPending(limit int64, used func() int64) {
+	m.registry.MustRegister(
+		gauge("millrace_pending_used_bytes", "Bytes held by events that wait for a worker or for a transaction.", nil, used),
+		gauge("millrace_pending_capacity_bytes", "The topology's max_pending.", nil, func() int64 { return limit }))
 }
 
 func (m *Monitor) exportReloads() {

@@ -17,6 +17,7 @@ const spreadOver = 8
 // partitioner chooses each record's partition. It asks the producer once per batch and topic.
 type partitioner struct {
 	producer *producer.Producer
+	options  *producer.Options
 	pins     *pins
 	spread   bool
 
@@ -48,7 +49,7 @@ func (p *partitioner) begin(from *producer.Producer, events int) {
 func (p *partitioner) choose(ctx context.Context, r *producer.Record, e event.Event) (int32, error) {
 	if p.latest == nil || p.latest.name != r.Topic {
 		if p.latest = p.topics[r.Topic]; p.latest == nil {
-			leaders, err := p.producer.Leaders(ctx, r.Topic)
+			leaders, err := p.producer.Leaders(ctx, r.Topic, p.options)
 			if err != nil {
 				return 0, err
 			}

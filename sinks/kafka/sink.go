@@ -43,7 +43,12 @@ func open(ctx context.Context, s *Settings, env component.Env) (component.Sink, 
 	if err != nil {
 		return nil, err
 	}
-	k.partitioner = partitioner{pins: pins, spread: s.Partitioning == spread}
+	k.partitioner = partitioner{options: &options, pins: pins, spread: s.Partitioning == spread}
+	if shared := producer.Offered(ctx); shared != nil {
+		shared.LimitInFlight(s.MaxInFlight)
+		k.producer = shared.Producer
+		return &guest{k, shared}, nil
+	}
 	if s.Delivery == exactlyOnce {
 		return newTransactional(k, options, env)
 	}

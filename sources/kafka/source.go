@@ -15,18 +15,18 @@ type source struct {
 }
 
 func open(_ context.Context, s *Settings, env component.Env) (component.Source, error) {
-	starts := map[string]kafka.Start{}
+	topics := map[string]consumer.Subscription{}
 	for _, topic := range s.Topics {
-		starts[topic] = s.Start
+		topics[topic] = consumer.Subscription{Start: s.Start}
 	}
-	return &source{&s.Kafka, consumer.Options{Group: s.Group, Topics: starts, Once: env.Once, Part: part{env.Report}, Log: env.Log}}, nil
+	return &source{&s.Kafka, consumer.Options{Group: s.Group, Topics: topics, Once: env.Once, Part: part{env.Report}, Log: env.Log}}, nil
 }
 
 func (s *source) Run(ctx context.Context, in component.Intake) error {
-	return consumer.New(kafka.NewClient(s.cluster), receiver{in}, s.options).Run(ctx)
+	return consumer.New(kafka.NewClient(s.cluster), consumer.Handled(receiver{in}), s.options).Run(ctx)
 }
 
-// receiver implements consumer.Receiver. The batches carry no positions: those are the group's offsets.
+// receiver implements consumer.Handler. The batches carry no positions: those are the group's offsets.
 type receiver struct{ component.Intake }
 
 func (r receiver) Receive(ctx context.Context, _ string, b *event.Batch, confirm func()) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -69,12 +70,20 @@ func describeFile(out io.Writer, path string, file *config.File) (used clusters)
 		fmt.Fprintf(out, "%s is a valid topology, named %s.\n", path, file.Topology.Name)
 		used.addTopology(file.Topology)
 		sinks = file.Topology.Sinks
+		for i, bolt := range file.Topology.Stateful() {
+			if i == 0 {
+				fmt.Fprintln(out, "\nBolts with state:")
+			}
+			fmt.Fprintf(out, "  %s\t%s\ttakes each event exactly once; max_state: %s\n", bolt.Name, bolt.Definition.Type, bolt.MaxState)
+		}
 	}
 	fmt.Fprintln(out, "\nSinks:")
 	for _, sink := range sinks {
 		d := sink.Describe()
 		if file.Agent != nil {
 			d.Guarantee = throughChannel(file.Agent, sink, d.Guarantee)
+		} else if file.Topology.InTransaction(sink) {
+			d.Guarantee = strings.Replace(d.Guarantee, "at least once", "exactly once for readers of committed records", 1)
 		}
 		fmt.Fprintf(out, "  %s\t%s\t%s; on_error: %s\n", sink.Name, sink.Definition.Type, d.Guarantee, sink.OnError)
 		used.addSink(sink, d)

@@ -51,6 +51,19 @@ func (cs *clusters) addTopology(t *config.Topology) {
 		for _, topic := range spout.Topics {
 			cs.add(&t.Kafka, probe.Need{Kind: probe.Topic, Name: topic, Read: true})
 		}
+		if spout.Pattern != nil {
+			cs.add(&t.Kafka, probe.Need{Kind: probe.Topic, Name: spout.Pattern.Prefix(), Prefix: true, Read: true})
+		}
+	}
+	if t.Transactional() {
+		cs.add(&t.Kafka, probe.Need{Kind: probe.TransactionalID, Name: t.Name + "-", Prefix: true, Write: true})
+	}
+	for _, bolt := range t.Stateful() {
+		own := probe.Need{Kind: probe.Topic, Read: true, Write: true, Own: true, Create: &kafka.NewTopic{Partitions: bolt.Partitions, Replication: t.Replication}}
+		own.Name = t.StateTopic(bolt.Name)
+		cs.add(&t.Kafka, own)
+		own.Name, own.Trim = t.ShuffleTopic(bolt.Name), true
+		cs.add(&t.Kafka, own)
 	}
 	cs.add(&t.Kafka, probe.Need{Kind: probe.Topic, Name: t.DeadLetterTopic(), Write: true, Create: &kafka.NewTopic{}})
 }

@@ -11,48 +11,55 @@ import (
 	"github.com/millrace-io/millrace/internal/wake"
 )
 
-// load looks up the group's offsets for the claims that are new.
+// load looks up the group's offsets for the claims that are new, and opens them.
 func (m *member) load(ctx context.Context) error {
-	var fresh []*claim
+	var fresh []*Claim
 	var asked []partition
 	m.mu.Lock()
 	for _, cl := range m.claims {
-		if !cl.loaded {
+		if cl.reader == nil {
 			fresh = append(fresh, cl)
-			asked = append(asked, cl.partition, partition{cl.topic, 0})
+			asked = append(asked, cl.Partition, partition{Topic: cl.Topic})
 		}
 	}
 	m.mu.Unlock()
 	if len(fresh) == 0 {
 		return nil
 	}
-	offsets, err := m.committed(ctx, asked)
+	offsets, err := m.committed(ctx, asked, true)
 	if err != nil {
 		return err
 	}
-
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	for _, cl := range fresh {
-		offset := offsets[cl.partition]
-		cl.loaded, cl.next, cl.confirmed, cl.committed = true, offset, offset, offset
-		// All that a new topic or an added partition holds came after the group had started.
-		if offset == unknown && !cl.start.IsTime() && (m.missed[cl.topic] || offsets[partition{cl.topic, 0}] != unknown) {
-			cl.start = kafka.Start{}
+		offset := offsets[cl.Partition]
+		if offset == unstable { // its former owner has a transaction open
+			m.soon = true
+			continue
 		}
+		reader := m.receiver.Open(cl)
+		m.mu.Lock()
+		cl.reader, cl.next, cl.confirmed, cl.committed = reader, offset, offset, offset
+		// All that a new topic or an added partition holds came after the group had started.
+		if start := &cl.subscription.Start; offset == unknown && !start.IsTime() && (m.missed[cl.Topic] || offsets[partition{Topic: cl.Topic}] != unknown) {
+			*start = kafka.Start{}
+		}
+		m.mu.Unlock()
+		wake.Poke(m.wakeRouter)
 	}
-	wake.Poke(m.wakeRouter)
 	return nil
 }
 
-// committed returns the group's offsets, unknown where it has none.
-func (m *member) committed(ctx context.Context, partitions []partition) (map[partition]int64, error) {
+const unstable = -2
+
+// committed returns the group's offsets, unknown where it has none. With stable, one that an open
+// transaction may change is unstable.
+func (m *member) committed(ctx context.Context, partitions []partition, stable bool) (map[partition]int64, error) {
 	offsets := map[partition]int64{}
 	for _, p := range partitions {
 		offsets[p] = unknown
 	}
 	req := sarama.NewOffsetFetchRequest(kafka.Version(), m.Group, byTopic(slices.Collect(maps.Keys(offsets))))
-	req.RequireStable = true
+	req.RequireStable = stable
 	return offsets, m.call(ctx, callTimeout, "look up the group's offsets", func(conn *kafka.Conn) (sarama.KError, error) {
 		resp, err := conn.FetchOffset(req)
 		if err != nil {
@@ -62,14 +69,16 @@ func (m *member) committed(ctx context.Context, partitions []partition) (map[par
 			return code, nil
 		}
 		for p := range offsets {
-			block := resp.GetBlock(p.topic, p.id)
-			if block == nil {
+			switch block := resp.GetBlock(p.Topic, p.ID); {
+			case block == nil:
 				return 0, sarama.ErrIncompleteResponse
-			}
-			if block.Err != sarama.ErrNoError {
+			case block.Err == sarama.ErrUnstableOffsetCommit:
+				offsets[p] = unstable
+			case block.Err != sarama.ErrNoError:
 				return block.Err, nil
+			default:
+				offsets[p] = block.Offset
 			}
-			offsets[p] = block.Offset
 		}
 		return sarama.ErrNoError, nil
 	})
@@ -80,18 +89,20 @@ func (m *member) commit(ctx context.Context) error {
 	req := &sarama.OffsetCommitRequest{
 		Version: 7, ConsumerGroup: m.Group, ConsumerID: m.id, ConsumerGroupGeneration: m.generation, RetentionTime: -1,
 	}
-	offsets := map[*claim]int64{}
+	offsets := map[*Claim]int64{}
 	m.mu.Lock()
 	for _, cl := range m.claims {
 		if cl.confirmed != cl.committed {
 			offsets[cl] = cl.confirmed
-			req.AddBlockWithLeaderEpoch(cl.topic, cl.id, cl.confirmed, unknown, 0, "")
+			req.AddBlockWithLeaderEpoch(cl.Topic, cl.ID, cl.confirmed, unknown, 0, "")
 		}
 	}
 	m.mu.Unlock()
 	if len(offsets) == 0 {
 		return nil
 	}
+	stored := map[*Claim]int64{}
+	defer m.announce(stored)
 	return m.call(ctx, callTimeout, "commit offsets", func(conn *kafka.Conn) (sarama.KError, error) {
 		resp, err := conn.CommitOffset(req)
 		if err != nil {
@@ -101,50 +112,12 @@ func (m *member) commit(ctx context.Context) error {
 		defer m.mu.Unlock()
 		refusal := sarama.ErrNoError
 		for cl, offset := range offsets {
-			if code, answered := resp.Errors[cl.topic][cl.id]; answered && code == sarama.ErrNoError {
-				cl.committed = offset
+			if code, answered := resp.Errors[cl.Topic][cl.ID]; answered && code == sarama.ErrNoError {
+				cl.committed, stored[cl] = offset, offset
 			} else if answered {
 				refusal = code
 			}
 		}
 		return refusal, nil
 	})
-}
-
-// reachedTargets reports whether the group has committed the ends of a run with Once. Some of the
-// partitions may be another member's.
-func (m *member) reachedTargets(ctx context.Context) (bool, error) {
-	m.mu.Lock()
-	targets := m.targets
-	var others []partition
-	read, done := targets != nil, true
-	for p, end := range targets {
-		if cl := m.claims[p]; cl == nil {
-			others = append(others, p)
-		} else {
-			read = read && m.readToTarget(cl)
-			done = done && cl.committed >= end && cl.committed == cl.next
-		}
-	}
-	m.mu.Unlock()
-	if read && !done {
-		m.receiver.Flush()
-	}
-	if !read || !done || len(others) == 0 {
-		return read && done, nil
-	}
-
-	offsets, err := m.committed(ctx, others)
-	if err != nil {
-		return false, err
-	}
-	var left int64
-	for p, offset := range offsets {
-		left += max(targets[p]-max(offset, 0), 0)
-	}
-	if left != m.left {
-		m.left = left
-		m.Part.Step()
-	}
-	return left == 0, nil
 }

@@ -12,6 +12,7 @@ package consumer
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -20,7 +21,6 @@ import (
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
-	"github.com/millrace-io/millrace/internal/inorder"
 	"github.com/millrace-io/millrace/internal/kafka"
 	"github.com/millrace-io/millrace/internal/wake"
 )
@@ -29,11 +29,19 @@ import (
 type Receiver interface {
 	// NewBatch returns an empty batch.
 	NewBatch() *event.Batch
-	// Receive takes over a batch from one partition of a topic, and may block. It calls confirm, at any
-	// time and on any goroutine, once the events are safe. An error ends the consumer.
-	Receive(ctx context.Context, topic string, b *event.Batch, confirm func()) error
+	// Open starts a claim, once the group's offset for it is known and stable. It must not block.
+	Open(*Claim) Reader
 	// Flush says that the consumer is waiting for confirmations.
 	Flush()
+}
+
+// Reader takes what is read for one claim.
+type Reader interface {
+	// Receive takes over the records up to an offset, and may block. b is nil if there are none, as in the first
+	// call. Calls come one at a time. An error ends the consumer, unless the claim is over.
+	Receive(ctx context.Context, b *event.Batch, next int64) error
+	// Busy reports whether a hand-over should wait for work that no offset stands for. It must not use the claim.
+	Busy() bool
 }
 
 // Part is told how the consumer fares. Its methods are called from several goroutines.
@@ -45,39 +53,34 @@ type Part interface {
 	Step()
 }
 
+// Subscription says how to read a topic.
+type Subscription struct {
+	Start kafka.Start
+	// MaxEvents, unless 0, is the most records in a batch.
+	MaxEvents int
+	// Endless has it read on with Once too.
+	Endless bool
+}
+
 // Options configure a Consumer.
 type Options struct {
-	Group string
-	// Topics has each topic's start.
-	Topics map[string]kafka.Start
+	Group  string
+	Topics map[string]Subscription
+	// Match, unless nil, chooses further topics among all that there are, now or later.
+	Match func(topic string) (Subscription, bool)
 	// Once reads to the end offsets that the topics have at the start.
 	Once bool
-	Part Part
-	Log  zerolog.Logger
+	// Finish, unless nil, is called when the group has committed those ends. Endless topics are read until it returns.
+	Finish func(context.Context) error
+	// OnCommit, unless nil, is told of offsets that have been committed.
+	OnCommit func(map[kafka.Partition]int64)
+	Part     Part
+	Log      zerolog.Logger
 }
 
-type partition struct {
-	topic string
-	id    int32
-}
+type partition = kafka.Partition
 
 const unknown = -1
-
-type claim struct {
-	partition
-	order inorder.Queue
-
-	loaded  bool // the group's offset has been looked up
-	start   kafka.Start
-	located bool     // next has been checked against the partition's range
-	fetcher *fetcher // nil while it waits for one
-	revoked bool
-
-	next      int64 // to fetch
-	confirmed int64
-	committed int64
-	end       int64 // the last stable offset, as last seen
-}
 
 // Consumer is one member of a group.
 type Consumer struct {
@@ -85,22 +88,30 @@ type Consumer struct {
 	client   *kafka.Client
 	receiver Receiver
 	fail     context.CancelCauseFunc
+	running  sync.WaitGroup
 
 	wakeRouter, wakeMember chan struct{}
 
 	mu      sync.Mutex
-	claims  map[partition]*claim
+	topics  map[string]Subscription // those of the options, and those that match; replaced, never changed
+	matched bool                    // Match has been tried
+	claims  map[partition]*Claim
 	counts  map[string]int      // of the partitions of each topic; 0 while it does not exist
 	missed  map[string]bool     // topics that have come into being since the start
 	targets map[partition]int64 // with Once: the ends to reach, once they are all known
+	// settled is the latest generation whose assignment is known.
+	settled struct {
+		id         string
+		generation int32
+	}
 }
 
 // New returns a consumer without touching the network.
 func New(client *kafka.Client, receiver Receiver, options Options) *Consumer {
 	return &Consumer{
-		Options: options, client: client, receiver: receiver,
+		Options: options, client: client, receiver: receiver, topics: options.Topics, matched: options.Match == nil,
 		wakeRouter: make(chan struct{}, 1), wakeMember: make(chan struct{}, 1),
-		claims: map[partition]*claim{}, counts: map[string]int{}, missed: map[string]bool{},
+		claims: map[partition]*Claim{}, counts: map[string]int{}, missed: map[string]bool{},
 	}
 }
 
@@ -109,15 +120,27 @@ func New(client *kafka.Client, receiver Receiver, options Options) *Consumer {
 func (c *Consumer) Run(ctx context.Context) error {
 	var reading context.Context
 	reading, c.fail = context.WithCancelCause(ctx)
-	var router sync.WaitGroup
-	router.Go(func() { c.route(reading) })
+	c.running.Go(func() { c.route(reading) })
 	(&member{Consumer: c}).run(reading)
 	c.fail(errFinished)
-	router.Wait()
+	c.running.Wait()
 	if err := context.Cause(reading); err != errFinished && ctx.Err() == nil { //nolint:errorlint // never wrapped
 		return err
 	}
 	return ctx.Err()
+}
+
+// Partitions returns how many partitions each topic has, or reports false while that is not known.
+func (c *Consumer) Partitions() (counts map[string]int, known bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	counts = map[string]int{}
+	for topic := range c.topics {
+		if counts[topic], known = c.counts[topic]; !known {
+			return nil, false
+		}
+	}
+	return counts, c.matched
 }
 
 // Lag returns how many offsets of a topic's claimed partitions are not confirmed.
@@ -126,46 +149,43 @@ func (c *Consumer) Lag(topic string) int64 {
 	defer c.mu.Unlock()
 	var lag int64
 	for _, cl := range c.claims {
-		if cl.topic == topic && cl.confirmed != unknown {
-			lag += max(cl.end-cl.confirmed, 0)
+		if cl.Topic == topic && cl.confirmed != unknown {
+			lag += max(cl.stable-cl.confirmed, 0)
 		}
 	}
 	return lag
 }
 
-func (c *Consumer) topicNames() []string { return slices.Sorted(maps.Keys(c.Topics)) }
-
-// advance moves a claim's position to next, and returns what confirms it. It reports false if the
-// claim has been revoked. Only the claim's fetcher calls it.
-func (c *Consumer) advance(cl *claim, next int64) (confirm func(), owned bool) {
-	c.mu.Lock()
-	if owned = !cl.revoked; owned {
-		cl.next = next
-	}
-	c.mu.Unlock()
-	if !owned {
-		return nil, false
-	}
-	c.Part.Step()
-	return cl.order.Begin(func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		cl.confirmed = next
-		if next == cl.next && (cl.revoked || c.readToTarget(cl)) {
-			wake.Poke(c.wakeMember)
-		}
-	}), true
-}
-
-// retreat undoes an advance that will not be confirmed, so that no hand-over waits for it.
-func (c *Consumer) retreat(cl *claim, next int64) {
+func (c *Consumer) topicNames() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	cl.next = next
-	wake.Poke(c.wakeMember)
+	return slices.Sorted(maps.Keys(c.topics))
 }
 
-// readToTarget reports whether, with Once, nothing is left to fetch for a claim.
-func (c *Consumer) readToTarget(cl *claim) bool {
-	return c.targets != nil && cl.located && cl.next >= c.targets[cl.partition]
+var errRevoked = errors.New("the partition has been revoked")
+
+// hand moves a claim's position to next, and gives its reader the records up to there. Only the claim's
+// fetcher calls it.
+func (c *Consumer) hand(ctx context.Context, cl *Claim, b *event.Batch, next int64) error {
+	c.mu.Lock()
+	from, revoked := cl.next, cl.revoked
+	if !revoked {
+		cl.next, cl.located = next, true
+	}
+	c.mu.Unlock()
+	if revoked {
+		return errRevoked
+	}
+	c.Part.Step()
+	err := cl.reader.Receive(ctx, b, next)
+	if err == nil {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	cl.next = from // it will not be confirmed, so no hand-over should wait for it
+	if wake.Poke(c.wakeMember); cl.ctx.Err() != nil {
+		return errRevoked
+	}
+	return err
 }

@@ -21,6 +21,7 @@ const (
 // decoder makes events of one partition's records.
 type decoder struct {
 	partition
+	most    int // events in a batch, or 0
 	stream  string
 	read    time.Time
 	report  component.Reporter
@@ -29,12 +30,14 @@ type decoder struct {
 	builder event.Builder
 }
 
-func (d *decoder) begin(p partition, report component.Reporter) {
-	d.partition, d.stream = p, p.topic+"/"+strconv.Itoa(int(p.id))
-	d.read, d.report = time.Now(), report
+func (d *decoder) begin(p partition, most int, report component.Reporter) {
+	d.partition, d.stream = p, p.Topic+"/"+strconv.Itoa(int(p.ID))
+	d.read, d.most, d.report = time.Now(), most, report
 }
 
-func (d *decoder) full() bool { return d.batch != nil && d.batch.Size() >= batchBytes }
+func (d *decoder) full() bool {
+	return d.batch != nil && (d.batch.Size() >= batchBytes || d.batch.Len() == d.most)
+}
 
 // take returns the batch so far, or nil if it has no events.
 func (d *decoder) take() *event.Batch {
@@ -65,9 +68,9 @@ func (d *decoder) add(from Receiver, rb *sarama.RecordBatch, r *sarama.Record, o
 	b.Reset()
 	b.OpenObject()
 	b.Key([]byte("topic"))
-	b.Add(event.String(d.topic))
+	b.Add(event.String(d.Topic))
 	b.Key([]byte("partition"))
-	b.Add(event.Int(int64(d.id)))
+	b.Add(event.Int(int64(d.ID)))
 	b.Key([]byte("offset"))
 	b.Add(event.Int(offset))
 	e.SetField([]byte("kafka"), b.Close())

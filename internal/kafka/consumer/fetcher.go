@@ -34,7 +34,7 @@ type fetcher struct {
 
 // A read is a claim, and what one round is to fetch of it.
 type read struct {
-	*claim
+	*Claim
 	from, until int64
 	locate      bool
 }
@@ -75,12 +75,12 @@ func (f *fetcher) reads() []read {
 	defer f.mu.Unlock()
 	var reads []read
 	for _, cl := range f.claims {
-		if cl.fetcher != f || cl.revoked || f.readToTarget(cl) {
+		if cl.fetcher != f || cl.revoked || cl.paused || f.readToTarget(cl) {
 			continue
 		}
-		r := read{claim: cl, from: cl.next, until: math.MaxInt64, locate: !cl.located}
-		if f.Once {
-			r.until = f.targets[cl.partition]
+		r := read{Claim: cl, from: cl.next, until: math.MaxInt64, locate: !cl.located}
+		if f.Once && !cl.subscription.Endless {
+			r.until = f.targets[cl.Partition]
 		}
 		reads = append(reads, r)
 	}
@@ -106,13 +106,14 @@ func (f *fetcher) round(ctx context.Context, reads []read) error {
 		}
 	}
 	if fresh := slices.DeleteFunc(slices.Clone(reads), func(r read) bool { return !r.locate }); len(fresh) > 0 {
-		err := f.locate(fresh)
+		err := f.locate(ctx, fresh)
 		if err != nil {
 			f.giveBack(fresh...)
 		}
 		return err
 	}
 
+	asked := time.Now()
 	resp, err := f.conn.Fetch(fetchRequest(reads))
 	if err != nil {
 		f.conn.Abort()
@@ -124,9 +125,9 @@ func (f *fetcher) round(ctx context.Context, reads []read) error {
 	}
 	var problem error
 	for _, r := range reads {
-		if err := f.take(ctx, r, resp.GetBlock(r.topic, r.id)); err != nil {
+		if err := f.take(ctx, r, resp.GetBlock(r.Topic, r.ID), asked); err != nil {
 			f.giveBack(r)
-			problem = kafka.TopicError(r.topic, err)
+			problem = kafka.TopicError(r.Topic, err)
 		}
 	}
 	return problem
@@ -138,13 +139,13 @@ func fetchRequest(reads []read) *sarama.FetchRequest {
 		MinBytes: 1, MaxBytes: fetchBytes, MaxWaitTime: int32(fetchWait.Milliseconds()),
 	}
 	for _, r := range reads {
-		req.AddBlock(r.topic, r.id, r.from, partitionBytes, unknown)
+		req.AddBlock(r.Topic, r.ID, r.from, partitionBytes, unknown)
 	}
 	return req
 }
 
 // take hands one partition's records to the receiver.
-func (f *fetcher) take(ctx context.Context, r read, block *sarama.FetchResponseBlock) error {
+func (f *fetcher) take(ctx context.Context, r read, block *sarama.FetchResponseBlock, asked time.Time) error {
 	if block == nil {
 		return sarama.ErrIncompleteResponse
 	}
@@ -153,7 +154,7 @@ func (f *fetcher) take(ctx context.Context, r read, block *sarama.FetchResponseB
 	case sarama.ErrOffsetOutOfRange:
 		r.located = false
 	case sarama.ErrNoError:
-		r.end = block.LastStableOffset
+		r.stable = block.LastStableOffset
 	}
 	f.mu.Unlock()
 	if block.Err != sarama.ErrNoError {
@@ -164,13 +165,21 @@ func (f *fetcher) take(ctx context.Context, r read, block *sarama.FetchResponseB
 	if err == nil {
 		err = f.deliver(ctx, r, batches, min(next, r.until))
 	}
-	if err != nil && !errors.Is(err, errRevoked) {
-		f.fail(fmt.Errorf("partition %d of topic %s: %w", r.id, r.topic, err))
-	}
+	f.handed(r, err, block.HighWaterMarkOffset, asked)
 	return nil
 }
 
-var errRevoked = errors.New("the partition has been revoked")
+// handed takes the outcome of giving a reader what was asked for at a time when the partition had this end.
+func (f *fetcher) handed(r read, err error, end int64, asked time.Time) {
+	switch {
+	case err == nil:
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		r.received(end, asked)
+	case !errors.Is(err, errRevoked):
+		f.fail(fmt.Errorf("%s: %w", r.Partition, err))
+	}
+}
 
 // deliver sends on the records from r.from up to next, and moves the claim there.
 func (f *fetcher) deliver(ctx context.Context, r read, batches []*sarama.RecordBatch, next int64) error {
@@ -178,25 +187,7 @@ func (f *fetcher) deliver(ctx context.Context, r read, batches []*sarama.RecordB
 		return nil
 	}
 	d := &f.decoder
-	d.begin(r.partition, f.Part)
-	from := r.from
-	flush := func(next int64) error {
-		b := d.take()
-		confirm, owned := f.advance(r.claim, next)
-		switch {
-		case !owned:
-			return errRevoked
-		case b == nil:
-			confirm()
-			return nil
-		}
-		err := f.receiver.Receive(ctx, r.topic, b, confirm)
-		if err != nil {
-			f.retreat(r.claim, from)
-		}
-		from = next
-		return err
-	}
+	d.begin(r.Partition, r.subscription.MaxEvents, f.Part)
 	for _, rb := range batches {
 		for _, record := range rb.Records {
 			offset := rb.FirstOffset + record.OffsetDelta
@@ -204,12 +195,12 @@ func (f *fetcher) deliver(ctx context.Context, r read, batches []*sarama.RecordB
 				continue
 			}
 			if d.full() {
-				if err := flush(offset); err != nil {
+				if err := f.hand(ctx, r.Claim, d.take(), offset); err != nil {
 					return err
 				}
 			}
 			d.add(f.receiver, rb, record, offset)
 		}
 	}
-	return flush(next)
+	return f.hand(ctx, r.Claim, d.take(), next)
 }

@@ -107,7 +107,7 @@ func TestAConfirmationAfterTheRevocationIsIgnored(t *testing.T) {
 	kt.Eventually(t, "both lines", func() bool { return len(first.events()) == 2 })
 	second := r.join(&reader{hold: true})
 	kt.Eventually(t, "a line to be read again", func() bool { return len(second.events()) == 1 })
-	moved := second.owned()[0].id
+	moved := second.owned()[0].ID
 	kt.SameLines(t, second.lines(), kt.Lines(int(moved), int(moved)+1))
 
 	for _, confirm := range first.held() {

@@ -42,6 +42,9 @@ type member struct {
 	joined     bool
 	planned    map[string]int // as the leader: the partition counts that the assignment was made for
 	left       int64          // with Once: the offsets that other members had yet to commit
+	subscribed []string       // the topics that it has joined with
+	soon       bool           // it waits for something, and should look again before the next beat
+	finishing  chan struct{}  // closed when Finish has returned
 }
 
 func (m *member) run(ctx context.Context) {
@@ -69,8 +72,12 @@ func (m *member) run(ctx context.Context) {
 }
 
 func (m *member) pause(ctx context.Context) {
+	pause := beat
+	if m.soon {
+		pause, m.soon = lookEvery, false
+	}
 	select {
-	case <-time.After(beat):
+	case <-time.After(pause):
 	case <-m.wakeMember:
 	case <-ctx.Done():
 	}
@@ -88,7 +95,7 @@ func (m *member) step(ctx context.Context) (finished bool, err error) {
 	if err := m.react(errors.Join(m.load(ctx), m.commit(ctx))); err != nil || !m.Once {
 		return false, err
 	}
-	return m.reachedTargets(ctx)
+	return m.finish(ctx)
 }
 
 // react takes the steps that an error of the coordinator calls for, and returns it unless it is routine.
@@ -182,7 +189,7 @@ func (m *member) owned() []partition {
 func byTopic(partitions []partition) map[string][]int32 {
 	topics := map[string][]int32{}
 	for _, p := range partitions {
-		topics[p.topic] = append(topics[p.topic], p.id)
+		topics[p.Topic] = append(topics[p.Topic], p.ID)
 	}
 	return topics
 }

@@ -36,7 +36,7 @@ func (m *member) rebalance(ctx context.Context) error {
 	m.Part.Started()
 
 	before := m.owned()
-	revoked := slices.DeleteFunc(slices.Clone(before), func(p partition) bool { return slices.Contains(assigned[p.topic], p.id) })
+	revoked := slices.DeleteFunc(slices.Clone(before), func(p partition) bool { return slices.Contains(assigned[p.Topic], p.ID) })
 	m.claim(assigned)
 	err = m.handOver(ctx, revoked)
 	if now := describe(m.owned()); now != describe(before) {
@@ -47,7 +47,8 @@ func (m *member) rebalance(ctx context.Context) error {
 }
 
 func (m *member) join(ctx context.Context) (resp *sarama.JoinGroupResponse, err error) {
-	subscription := &sarama.ConsumerGroupMemberMetadata{Version: 1, Topics: m.topicNames()}
+	m.subscribed = m.topicNames()
+	subscription := &sarama.ConsumerGroupMemberMetadata{Version: 1, Topics: m.subscribed}
 	for topic, ids := range byTopic(m.owned()) {
 		subscription.OwnedPartitions = append(subscription.OwnedPartitions, &sarama.OwnedPartition{Topic: topic, Partitions: ids})
 	}
@@ -126,9 +127,11 @@ func (m *member) plan(ctx context.Context, joined *sarama.JoinGroupResponse, req
 		}
 	}
 	maps.DeleteFunc(partitions, func(_ string, ids []int32) bool { return len(ids) == 0 })
-	plan, err := m.strategy.Plan(members, partitions)
-	if err != nil {
-		return err
+	var plan sarama.BalanceStrategyPlan
+	if len(partitions) > 0 {
+		if plan, err = m.strategy.Plan(members, partitions); err != nil {
+			return err
+		}
 	}
 	for id := range members {
 		if err := req.AddGroupAssignmentMember(id, &sarama.ConsumerGroupMemberAssignment{Topics: plan[id]}); err != nil {
@@ -138,11 +141,15 @@ func (m *member) plan(ctx context.Context, joined *sarama.JoinGroupResponse, req
 	return nil
 }
 
-// outdated reports whether this member is the leader, and a topic has other partitions than it assigned.
+// outdated reports whether other topics match now, or this member is the leader and a topic has other partitions
+// than it assigned.
 func (m *member) outdated() bool {
+	if !slices.Equal(m.subscribed, m.topicNames()) {
+		return true
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for topic := range m.Topics {
+	for topic := range m.topics {
 		if m.planned != nil && m.planned[topic] != m.counts[topic] {
 			return true
 		}
@@ -153,11 +160,12 @@ func (m *member) outdated() bool {
 func (m *member) claim(assigned map[string][]int32) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.settled.id, m.settled.generation = m.id, m.generation
 	for topic, ids := range assigned {
 		for _, id := range ids {
-			p := partition{topic, id}
-			if start, subscribed := m.Topics[topic]; subscribed && m.claims[p] == nil {
-				m.claims[p] = &claim{partition: p, start: start, next: unknown, confirmed: unknown, committed: unknown}
+			p := partition{Topic: topic, ID: id}
+			if _, subscribed := m.topics[topic]; subscribed && m.claims[p] == nil {
+				m.newClaim(p)
 			}
 		}
 	}
@@ -183,10 +191,10 @@ func (m *member) handOver(ctx context.Context, partitions []partition) error {
 	return m.commit(ctx)
 }
 
-func (m *member) revoke(partitions []partition) []*claim {
+func (m *member) revoke(partitions []partition) []*Claim {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	claims := make([]*claim, len(partitions))
+	claims := make([]*Claim, len(partitions))
 	for i, p := range partitions {
 		claims[i] = m.claims[p]
 		claims[i].revoked = true
@@ -194,16 +202,19 @@ func (m *member) revoke(partitions []partition) []*claim {
 	return claims
 }
 
-func (m *member) drained(claims []*claim) bool {
+func (m *member) drained(claims []*Claim) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return !slices.ContainsFunc(claims, func(cl *claim) bool { return cl.confirmed < cl.next })
+	return !slices.ContainsFunc(claims, func(cl *Claim) bool {
+		return cl.reader != nil && cl.ctx.Err() == nil && (cl.confirmed < cl.next || cl.reader.Busy())
+	})
 }
 
-func (m *member) release(claims []*claim) {
+func (m *member) release(claims []*Claim) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, cl := range claims {
-		delete(m.claims, cl.partition)
+		cl.end()
+		delete(m.claims, cl.Partition)
 	}
 }

@@ -73,8 +73,8 @@ func (r *rig) join(m *reader) *reader {
 	}
 	m.t, m.monitor, m.ended = r.t, monitor.New(zerolog.New(m)), make(chan struct{})
 	part := m.monitor.Part(monitor.Group, "test")
-	m.Consumer = New(r.Client(), m, Options{
-		Group: r.group, Topics: map[string]kafka.Start{r.topic: start}, Once: m.once, Part: part, Log: part.Log,
+	m.Consumer = New(r.Client(), Handled(m), Options{
+		Group: r.group, Topics: map[string]Subscription{r.topic: {Start: start}}, Once: m.once, Part: part, Log: part.Log,
 	})
 	var ctx context.Context
 	ctx, m.cancel = context.WithCancel(r.t.Context())

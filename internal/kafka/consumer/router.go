@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"sync"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -22,16 +21,14 @@ const surveyEvery = 10 * time.Second
 type router struct {
 	*Consumer
 	fetchers map[string]*fetcher
-	running  sync.WaitGroup
 }
 
 func (c *Consumer) route(ctx context.Context) {
 	r := &router{Consumer: c, fetchers: map[string]*fetcher{}}
-	defer r.running.Wait()
 	var retries backoff.Backoff
 	for ctx.Err() == nil {
 		problems := r.survey(ctx)
-		for topic := range c.Topics {
+		for _, topic := range append(c.topicNames(), anyTopic) {
 			if err := problems[topic]; err == nil {
 				c.Part.Recovered("topic " + topic)
 			} else if retries.Lasting() && ctx.Err() == nil {
@@ -55,8 +52,13 @@ func (c *Consumer) route(ctx context.Context) {
 // survey looks at the topics, and returns what keeps any of them from being read.
 func (r *router) survey(ctx context.Context) map[string]error {
 	problems := map[string]error{}
-	layouts, err := r.client.Layouts(ctx, r.topicNames(), false)
-	for topic := range r.Topics {
+	if err := r.match(ctx); err != nil {
+		problems[anyTopic] = err
+		return problems
+	}
+	names := r.topicNames()
+	layouts, err := r.client.Layouts(ctx, names, false)
+	for _, topic := range names {
 		if problem := errors.Join(err, layouts[topic].Err); problem != nil {
 			problems[topic] = problem
 		}
@@ -72,11 +74,12 @@ func (r *router) survey(ctx context.Context) map[string]error {
 	ends := r.endOffsets(ctx, layouts, problems)
 	r.mu.Lock()
 	for p, cl := range r.claims {
-		cl.end = max(cl.end, ends[p])
+		cl.stable = max(cl.stable, ends[p])
 	}
 	first := r.Once && r.targets == nil && len(problems) == 0
 	if first {
 		r.targets = ends
+		maps.DeleteFunc(ends, func(p partition, _ int64) bool { return r.topics[p.Topic].Endless })
 	}
 	r.mu.Unlock()
 	if first {
@@ -84,6 +87,47 @@ func (r *router) survey(ctx context.Context) map[string]error {
 		wake.Poke(r.wakeMember)
 	}
 	return problems
+}
+
+// anyTopic is the name under which trouble with the list of topics is reported.
+const anyTopic = "patterns"
+
+// match looks which topics there are for Match. With Once it does so only at the start.
+func (r *router) match(ctx context.Context) error {
+	if r.Match == nil || r.hasTargets() {
+		return nil
+	}
+	names, err := r.client.Topics(ctx)
+	if err != nil {
+		return err
+	}
+	topics := map[string]Subscription{}
+	for _, name := range names {
+		if subscription, matches := r.Match(name); matches {
+			topics[name] = subscription
+		}
+	}
+	maps.Copy(topics, r.Topics)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for name := range topics {
+		if _, known := r.topics[name]; !known {
+			r.missed[name] = r.matched
+			wake.Poke(r.wakeMember)
+		}
+	}
+	for name := range r.topics {
+		if _, stays := topics[name]; !stays {
+			r.Part.Recovered("topic " + name)
+			delete(r.counts, name)
+			delete(r.missed, name)
+		}
+	}
+	if len(topics) == 0 && !r.matched {
+		r.Log.Warn().Msg("no topic matches yet")
+	}
+	r.topics, r.matched = topics, true
+	return nil
 }
 
 func (r *router) hasTargets() bool {
@@ -96,9 +140,8 @@ func (c *Consumer) noteLayouts(layouts map[string]kafka.Layout) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for topic, layout := range layouts {
-		c.counts[topic] = len(layout.Leaders)
-		if errors.Is(layout.Err, sarama.ErrUnknownTopicOrPartition) {
-			c.missed[topic] = true
+		if missing := errors.Is(layout.Err, sarama.ErrUnknownTopicOrPartition); missing || layout.Err == nil {
+			c.counts[topic], c.missed[topic] = len(layout.Leaders), c.missed[topic] || missing
 		}
 	}
 }
@@ -107,11 +150,11 @@ func (r *router) assign(ctx context.Context, layouts map[string]kafka.Layout) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, cl := range r.claims {
-		leaders := layouts[cl.topic].Leaders
-		if !cl.loaded || cl.fetcher != nil || int(cl.id) >= len(leaders) || leaders[cl.id] == "" {
+		leaders := layouts[cl.Topic].Leaders
+		if cl.reader == nil || cl.fetcher != nil || int(cl.ID) >= len(leaders) || leaders[cl.ID] == "" {
 			continue
 		}
-		addr := leaders[cl.id]
+		addr := leaders[cl.ID]
 		f := r.fetchers[addr]
 		if f == nil {
 			f = &fetcher{Consumer: r.Consumer, addr: addr, wake: make(chan struct{}, 1)}
@@ -130,7 +173,7 @@ func (r *router) endOffsets(ctx context.Context, layouts map[string]kafka.Layout
 	r.mu.Lock()
 	for topic, layout := range layouts {
 		for id, addr := range layout.Leaders {
-			p := partition{topic, int32(id)}
+			p := partition{Topic: topic, ID: int32(id)}
 			switch {
 			case r.claims[p] == nil && (!r.Once || r.targets != nil):
 			case addr == "":
@@ -149,13 +192,13 @@ func (r *router) endOffsets(ctx context.Context, layouts map[string]kafka.Layout
 		conn, err := r.client.Dial(ctx, addr, callTimeout)
 		if err == nil {
 			var found map[partition]int64
-			found, err = listOffsets(conn, sarama.ReadCommitted, asked)
+			found, err = conn.Offsets(sarama.ReadCommitted, asked)
 			maps.Copy(ends, found)
 			conn.Close()
 		}
 		for p := range asked {
 			if _, found := ends[p]; !found {
-				problems[p.topic] = err
+				problems[p.Topic] = err
 			}
 		}
 	}

@@ -9,6 +9,9 @@ import (
 	"github.com/millrace-io/millrace/internal/kafka"
 )
 
+// Visit is shown one record, which it must not keep.
+type Visit func(offset int64, key, value []byte) error
+
 // Scan shows visit the value of every committed record that a topic holds now, one partition after
 // another. It joins no group, and retries nothing.
 func Scan(ctx context.Context, client *kafka.Client, topic string, visit func(value []byte) error) error {
@@ -16,56 +19,71 @@ func Scan(ctx context.Context, client *kafka.Client, topic string, visit func(va
 	if err != nil {
 		return err
 	}
-	for id, leader := range layouts[topic].Leaders {
-		if leader == "" {
-			return kafka.TopicError(topic, sarama.ErrLeaderNotAvailable)
+	for id := range layouts[topic].Leaders {
+		p := partition{Topic: topic, ID: int32(id)}
+		from, until, err := Range(ctx, client, p, sarama.ReadCommitted)
+		if err == nil {
+			_, err = Replay(ctx, client, p, from, until, func(_ int64, _, value []byte) error { return visit(value) })
 		}
-		conn, err := client.Dial(ctx, leader, kafka.RequestTimeout)
 		if err != nil {
-			return err
-		}
-		err = scanPartition(conn, partition{topic, int32(id)}, visit)
-		if conn.Close(); err != nil {
 			return err
 		}
 	}
 	return layouts[topic].Err
 }
 
-func scanPartition(conn *kafka.Conn, p partition, visit func([]byte) error) error {
-	starts, err := listOffsets(conn, sarama.ReadCommitted, map[partition]int64{p: sarama.OffsetOldest})
-	if err != nil {
+// Range returns a partition's first offset and its end, which for ReadCommitted is before any open transaction.
+func Range(ctx context.Context, client *kafka.Client, p kafka.Partition, isolation sarama.IsolationLevel) (from, until int64, err error) {
+	err = client.AskLeaders(ctx, map[partition]int64{p: sarama.OffsetOldest}, func(conn *kafka.Conn, oldest map[partition]int64) error {
+		starts, err := conn.Offsets(isolation, oldest)
+		if err != nil {
+			return err
+		}
+		ends, err := conn.Offsets(isolation, map[partition]int64{p: sarama.OffsetNewest})
+		from, until = starts[p], ends[p]
 		return err
-	}
-	ends, err := listOffsets(conn, sarama.ReadCommitted, map[partition]int64{p: sarama.OffsetNewest})
-	for from := starts[p]; err == nil && from < ends[p]; {
-		from, err = scanOnce(conn, read{claim: &claim{partition: p}, from: from, until: ends[p]}, visit)
-	}
-	return err
+	})
+	return from, until, err
 }
 
-func scanOnce(conn *kafka.Conn, r read, visit func([]byte) error) (next int64, err error) {
+// Replay shows visit the committed records in a range of a partition, and waits for the transactions that are open
+// in it. It joins no group, and retries nothing. It returns the offset from which to go on after an error.
+func Replay(ctx context.Context, client *kafka.Client, p kafka.Partition, from, until int64, visit Visit) (next int64, err error) {
+	err = client.AskLeaders(ctx, map[partition]int64{p: from}, func(conn *kafka.Conn, _ map[partition]int64) (err error) {
+		for err == nil && from < until {
+			from, err = replayOnce(conn, read{Claim: &Claim{Partition: p}, from: from, until: until}, visit)
+		}
+		return err
+	})
+	return from, err
+}
+
+func replayOnce(conn *kafka.Conn, r read, visit Visit) (next int64, err error) {
 	resp, err := conn.Fetch(fetchRequest([]read{r}))
 	if err != nil {
-		return 0, fmt.Errorf("fetch from the broker at %s: %w", conn.Addr(), err)
+		return r.from, fmt.Errorf("fetch from the broker at %s: %w", conn.Addr(), err)
 	}
-	block := resp.GetBlock(r.topic, r.id)
-	if block == nil && resp.ThrottleTime > 0 {
+	block := resp.GetBlock(r.Topic, r.ID)
+	switch {
+	case block == nil && resp.ThrottleTime > 0:
 		return r.from, nil // a broker answers a client over its quota with nothing; sarama delays the next request
-	}
-	if block == nil {
-		return 0, kafka.TopicError(r.topic, sarama.ErrIncompleteResponse)
-	}
-	if block.Err != sarama.ErrNoError {
-		return 0, kafka.TopicError(r.topic, block.Err)
+	case block == nil:
+		return r.from, kafka.TopicError(r.Topic, sarama.ErrIncompleteResponse)
+	case block.Err != sarama.ErrNoError:
+		return r.from, kafka.TopicError(r.Topic, block.Err)
 	}
 	batches, next, err := committedBatches(block, r.from)
+	if err != nil {
+		return r.from, err
+	}
 	for _, b := range batches {
 		for _, record := range b.Records {
-			if offset := b.FirstOffset + record.OffsetDelta; err == nil && offset >= r.from && offset < r.until {
-				err = visit(record.Value)
+			if offset := b.FirstOffset + record.OffsetDelta; offset >= r.from && offset < r.until {
+				if err := visit(offset, record.Key, record.Value); err != nil {
+					return offset, err
+				}
 			}
 		}
 	}
-	return next, err
+	return next, nil
 }

@@ -28,6 +28,8 @@ type Need struct {
 	// Prefix says that Name is only how the names start.
 	Prefix      bool
 	Read, Write bool
+	// Own is for a shuffle or a state topic, whose settings are checked. Trim says that its records are deleted.
+	Own, Trim bool
 	// Create says how Millrace creates the topic if it is missing. Without it, a writer leaves that to the cluster.
 	Create *kafka.NewTopic
 }
@@ -65,6 +67,8 @@ func (n Need) operations(allowed int32) (needed, lacking string) {
 	}
 	add(n.Read, sarama.AclOperationRead)
 	add(n.Write, sarama.AclOperationWrite)
+	add(n.Trim, sarama.AclOperationDelete)
+	add(n.Own, sarama.AclOperationDescribeConfigs)
 	return strings.Join(all, ", "), strings.Join(missing, ", ")
 }
 

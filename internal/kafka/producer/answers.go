@@ -113,7 +113,7 @@ func (p *Producer) mend(pt *partition, now time.Time) {
 		wake.Poke(p.refresh)
 	} else {
 		p.recovered(pt) // the refusal is about the records, and there may be no others to come
-		pt.narrow(head, result, p.options.BatchBytes)
+		pt.narrow(head, result, pt.topic.options.batchBytes())
 	}
 	if result == unknown {
 		return

@@ -39,7 +39,8 @@ type encoder struct {
 		io.WriteCloser
 		Reset(io.Writer)
 	}
-	zstd *zstd.Encoder
+	streamCodec sarama.CompressionCodec
+	zstd        *zstd.Encoder
 }
 
 func (e *encoder) encode(b *batch) error {
@@ -69,6 +70,9 @@ func (r *record) appendTo(dst []byte, offsetDelta, timeDelta int64) []byte {
 	dst = append(binary.AppendVarint(dst, int64(size)), 0) // it has no attributes
 	dst = binary.AppendVarint(binary.AppendVarint(dst, timeDelta), offsetDelta)
 	dst = append(binary.AppendVarint(dst, keyLength), r.key...)
+	if r.tombstone {
+		return append(binary.AppendVarint(dst, -1), r.headers...) // as long as the length 0
+	}
 	return append(appendBytes(dst, r.value), r.headers...)
 }
 
@@ -112,6 +116,9 @@ func (e *encoder) compress(codec sarama.CompressionCodec) (_ []byte, err error) 
 }
 
 func (e *encoder) compressStream(codec sarama.CompressionCodec) error {
+	if e.streamCodec != codec {
+		e.stream, e.streamCodec = nil, codec
+	}
 	if e.stream == nil && codec == sarama.CompressionGZIP {
 		e.stream = gzip.NewWriter(nil)
 	} else if e.stream == nil {

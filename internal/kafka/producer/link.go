@@ -74,7 +74,7 @@ func (p *Producer) collect(l *link, now time.Time) (batches []*batch, due time.T
 	due = now.Add(linkIdle)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if l.inFlight == p.options.InFlight {
+	if l.inFlight >= p.options.InFlight {
 		return nil, due
 	}
 	size := 0

@@ -99,7 +99,7 @@ func (p *Producer) next(pt *partition, l *link, now time.Time) (*batch, time.Tim
 	if len(pt.batches) >= window || len(pt.pending) == 0 {
 		return nil, time.Time{}
 	}
-	if due := pt.pendingSince.Add(p.options.Linger); pt.pendingBytes < pt.limit/4 && now.Before(due) {
+	if due := pt.pendingSince.Add(pt.topic.options.Linger); pt.pendingBytes < pt.limit/4 && now.Before(due) {
 		return nil, due
 	}
 	return p.seal(pt), time.Time{}
@@ -123,7 +123,7 @@ func (p *Producer) seal(pt *partition) *batch {
 		latest = max(latest, r.unixMilli)
 	}
 	b.wire = sarama.RecordBatch{
-		Version: 2, PartitionLeaderEpoch: -1, Codec: p.options.Codec, LastOffsetDelta: int32(n - 1),
+		Version: 2, PartitionLeaderEpoch: -1, Codec: pt.topic.options.Codec, LastOffsetDelta: int32(n - 1),
 		FirstTimestamp: time.UnixMilli(first), MaxTimestamp: time.UnixMilli(latest),
 		ProducerID: p.id, ProducerEpoch: pt.epoch, FirstSequence: pt.sequence, IsTransactional: p.transaction != nil,
 	}

@@ -43,8 +43,12 @@ type Options struct {
 	InFlight int
 	// CreateTopics, unless nil, creates missing topics, whether or not the cluster would by itself.
 	CreateTopics *kafka.NewTopic
-	Report       component.Reporter
+	// MustExist keeps the cluster from creating a missing topic with its own defaults.
+	MustExist bool
+	Report    component.Reporter
 }
+
+func (o *Options) batchBytes() int { return cmp.Or(o.BatchBytes, defaultBatchBytes) }
 
 // Producer writes records to any number of topics.
 type Producer struct {
@@ -89,7 +93,7 @@ func start(ctx context.Context, client *kafka.Client, options Options, id int64,
 	if cachedRecords(new(sarama.RecordBatch)) == nil {
 		return nil, component.Fatal(errSaramaChanged)
 	}
-	options.BatchBytes, options.InFlight = cmp.Or(options.BatchBytes, defaultBatchBytes), cmp.Or(options.InFlight, kafka.MaxInFlight)
+	options.InFlight = cmp.Or(options.InFlight, kafka.MaxInFlight)
 	p := &Producer{
 		client: client, options: options, id: id, epoch: epoch, transaction: transaction,
 		refresh: make(chan struct{}, 1),
@@ -117,7 +121,7 @@ func (p *Producer) Send(s *Shipment) component.Wait {
 		if t == nil || t.name != r.topic {
 			t = p.topic(r.topic, now)
 		}
-		part := t.partition(r.partition, p.options.BatchBytes)
+		part := t.partition(r.partition)
 		if !part.busy() {
 			p.busy[part] = struct{}{}
 		}

@@ -28,6 +28,8 @@ type Record struct {
 	Key, Value []byte
 	Headers    []sarama.RecordHeader
 	UnixMilli  int64
+	// Tombstone makes an empty Value null.
+	Tombstone bool
 }
 
 // Shipment is the records made from one batch of events, which are confirmed together.
@@ -54,6 +56,7 @@ type record struct {
 	unixMilli  int64
 	index      int32 // of its event
 	size       int32
+	tombstone  bool
 }
 
 // A route is where the records from the previous route's end up to this one's go.
@@ -89,7 +92,7 @@ func (s *Shipment) Add(index int, r *Record) {
 
 	s.records = slices.Grow(s.records, 1)[:len(s.records)+1]
 	rec := &s.records[len(s.records)-1]
-	rec.key, rec.value, rec.headers = r.Key, r.Value, headers
+	rec.key, rec.value, rec.headers, rec.tombstone = r.Key, r.Value, headers, r.Tombstone
 	rec.shipment, rec.unixMilli, rec.index, rec.size = s, r.UnixMilli, int32(index), int32(size)
 
 	if n := len(s.routes); n == 0 || s.routes[n-1].partition != r.Partition || s.routes[n-1].topic != r.Topic {

@@ -26,6 +26,7 @@ const (
 
 type topic struct {
 	name       string
+	options    *Options
 	leaders    []string      // replaced, never changed
 	known      chan struct{} // closed once there are leaders
 	partitions []*partition
@@ -37,7 +38,7 @@ type topic struct {
 func (p *Producer) topic(name string, now time.Time) *topic {
 	t := p.topics[name]
 	if t == nil {
-		t = &topic{name: name, known: make(chan struct{}), troubled: map[int32]bool{}}
+		t = &topic{name: name, options: &p.options, known: make(chan struct{}), troubled: map[int32]bool{}}
 		p.topics[name] = t
 		wake.Poke(p.refresh)
 	}
@@ -45,9 +46,9 @@ func (p *Producer) topic(name string, now time.Time) *topic {
 	return t
 }
 
-func (t *topic) partition(id int32, limit int) *partition {
+func (t *topic) partition(id int32) *partition {
 	for int(id) >= len(t.partitions) {
-		t.partitions = append(t.partitions, &partition{topic: t, id: int32(len(t.partitions)), limit: limit, epoch: -1})
+		t.partitions = append(t.partitions, &partition{topic: t, id: int32(len(t.partitions)), limit: t.options.batchBytes(), epoch: -1})
 	}
 	return t.partitions[id]
 }
@@ -57,11 +58,14 @@ func (t *topic) busy() bool {
 }
 
 // Leaders lends the address of each partition's leader, "" where there is none. It waits until the
-// topic exists, and reports why.
-func (p *Producer) Leaders(ctx context.Context, name string) ([]string, error) {
+// topic exists, and reports why. Unless options is nil, it holds for this topic from now on, but for InFlight.
+func (p *Producer) Leaders(ctx context.Context, name string, options *Options) ([]string, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	t := p.topic(name, time.Now())
+	if options != nil {
+		t.options = options
+	}
 	if t.leaders != nil {
 		return t.leaders, nil
 	}
@@ -160,23 +164,28 @@ func (p *Producer) topicNames() (wanted, idle []string) {
 }
 
 func (p *Producer) createMissing(names []string, layouts map[string]kafka.Layout) error {
-	missing := slices.DeleteFunc(names, func(name string) bool {
-		return !errors.Is(layouts[name].Err, sarama.ErrUnknownTopicOrPartition)
-	})
-	if len(missing) == 0 {
-		return nil
-	}
-	if p.options.CreateTopics == nil {
-		created, err := p.client.Layouts(p.ctx, missing, true)
-		maps.Copy(layouts, created)
-		return err
-	}
-	for _, name := range missing {
-		if err := p.client.CreateTopic(p.ctx, name, *p.options.CreateTopics); err != nil {
-			layouts[name] = kafka.Layout{Err: err}
+	var leftToCluster []string
+	for _, name := range names {
+		if !errors.Is(layouts[name].Err, sarama.ErrUnknownTopicOrPartition) {
+			continue
+		}
+		p.mu.Lock()
+		options := p.topics[name].options
+		p.mu.Unlock()
+		if options.CreateTopics != nil {
+			if err := p.client.CreateTopic(p.ctx, name, *options.CreateTopics, nil); err != nil {
+				layouts[name] = kafka.Layout{Err: err}
+			}
+		} else if !options.MustExist {
+			leftToCluster = append(leftToCluster, name)
 		}
 	}
-	return nil
+	if len(leftToCluster) == 0 {
+		return nil
+	}
+	created, err := p.client.Layouts(p.ctx, leftToCluster, true)
+	maps.Copy(layouts, created)
+	return err
 }
 
 // adopt takes a topic's new layout, and returns what still holds its records up.
@@ -204,10 +213,10 @@ func (p *Producer) adopt(t *topic, layout kafka.Layout) error {
 func (p *Producer) setTrouble(t *topic, partition int32, err error) {
 	if err != nil {
 		t.troubled[partition] = true
-		p.options.Report.Trouble("topic "+t.name, err)
+		t.options.Report.Trouble("topic "+t.name, err)
 	} else if t.troubled[partition] {
 		if delete(t.troubled, partition); len(t.troubled) == 0 {
-			p.options.Report.Recovered("topic " + t.name)
+			t.options.Report.Recovered("topic " + t.name)
 		}
 	}
 }

@@ -48,13 +48,10 @@ func (t *Transactions) Begin(ctx context.Context, options Options) (p *Producer,
 	if err := t.yield(ctx); err != nil {
 		return nil, 0, err
 	}
-	if err := t.raiseEpoch(ctx); err != nil {
+	if p, err = t.Restart(ctx, options); err != nil {
 		return nil, 0, err
 	}
-	if p, err = start(ctx, t.client, options, t.producerID, t.epoch, &t.id); err != nil {
-		return nil, 0, err
-	}
-	if _, err = p.Leaders(ctx, t.topic); err == nil {
+	if _, err = p.Leaders(ctx, t.topic, nil); err == nil {
 		checkpoint, err = t.claim(ctx)
 	}
 	if err != nil {
@@ -62,6 +59,14 @@ func (t *Transactions) Begin(ctx context.Context, options Options) (p *Producer,
 		return nil, 0, err
 	}
 	return p, checkpoint, nil
+}
+
+// Restart is Begin for an id that has no checkpoints.
+func (t *Transactions) Restart(ctx context.Context, options Options) (*Producer, error) {
+	if err := t.raiseEpoch(ctx); err != nil {
+		return nil, err
+	}
+	return start(ctx, t.client, options, t.producerID, t.epoch, &t.id)
 }
 
 // raiseEpoch returns once the id's last transaction has ended: committed if that was decided, else aborted.
@@ -130,33 +135,47 @@ func firstRefusal(answers map[string][]*sarama.PartitionError) (sarama.KError, e
 
 // Commit commits the transaction, all of whose records are stored, together with a checkpoint.
 func (t *Transactions) Commit(ctx context.Context, checkpoint int64) error {
+	err := t.addGroup(ctx)
+	if err == nil {
+		err = t.writeOffsets(ctx, &sarama.TxnOffsetCommitRequest{
+			Version: 2, Topics: map[string][]*sarama.PartitionOffsetMetadata{t.topic: {{Offset: checkpoint, LeaderEpoch: -1, Metadata: &t.process}}},
+		})
+	}
+	if err != nil { // EndTxn would commit all the same
+		return err
+	}
+	return t.commit(ctx)
+}
+
+func (t *Transactions) addGroup(ctx context.Context) error {
 	t.open = true
-	err := t.coordinator.call(ctx, "add the checkpoint to the transaction", func(conn *kafka.Conn) (sarama.KError, error) {
+	return t.coordinator.call(ctx, "add the offsets to the transaction", func(conn *kafka.Conn) (sarama.KError, error) {
 		resp, err := conn.AddOffsetsToTxn(&sarama.AddOffsetsToTxnRequest{
-			Version: 2, TransactionalID: t.id, ProducerID: t.producerID, ProducerEpoch: t.epoch, GroupID: t.id,
+			Version: 2, TransactionalID: t.id, ProducerID: t.producerID, ProducerEpoch: t.epoch, GroupID: t.group.key,
 		})
 		if err != nil {
 			return 0, err
 		}
 		return resp.Err, nil
 	})
-	if err != nil {
-		return err
-	}
-	// EndTxn would commit even if this had failed.
-	err = t.group.call(ctx, "write the checkpoint", func(conn *kafka.Conn) (sarama.KError, error) {
-		resp, err := conn.TxnOffsetCommit(&sarama.TxnOffsetCommitRequest{
-			Version: 2, TransactionalID: t.id, GroupID: t.id, ProducerID: t.producerID, ProducerEpoch: t.epoch,
-			Topics: map[string][]*sarama.PartitionOffsetMetadata{t.topic: {{Offset: checkpoint, LeaderEpoch: -1, Metadata: &t.process}}},
-		})
+}
+
+func (t *Transactions) writeOffsets(ctx context.Context, req *sarama.TxnOffsetCommitRequest) error {
+	req.TransactionalID, req.GroupID, req.ProducerID, req.ProducerEpoch = t.id, t.group.key, t.producerID, t.epoch
+	return t.group.call(ctx, "write the transaction's offsets", func(conn *kafka.Conn) (sarama.KError, error) {
+		resp, err := conn.TxnOffsetCommit(req)
 		if err != nil {
 			return 0, err
 		}
 		return firstRefusal(resp.Topics)
 	})
-	if err == nil {
-		err = t.end(ctx)
+}
+
+func (t *Transactions) commit(ctx context.Context) error {
+	if !t.open {
+		return nil
 	}
+	err := t.end(ctx)
 	if err == nil {
 		t.ended()
 		t.marking = true

@@ -59,6 +59,12 @@ func (p *Pattern) UnmarshalText(text []byte) (err error) {
 // Matches reports whether all of name matches.
 func (p *Pattern) Matches(name string) bool { return p.whole.MatchString(name) }
 
+// Prefix returns what all names that match start with.
+func (p *Pattern) Prefix() string {
+	prefix, _ := regexp.MustCompile(p.text).LiteralPrefix()
+	return prefix
+}
+
 func (p *Pattern) String() string { return p.text }
 
 // Bolt is what every bolt has.

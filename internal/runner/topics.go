@@ -1,0 +1,172 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"github.com/millrace-io/millrace/internal/backoff"
+	"github.com/millrace-io/millrace/internal/daemon"
+	"github.com/millrace-io/millrace/internal/flow"
+	"github.com/millrace-io/millrace/internal/kafka"
+	"github.com/millrace-io/millrace/internal/kafka/producer"
+	"github.com/millrace-io/millrace/internal/state"
+)
+
+const (
+	topicsTrouble = "the topology's own topics"
+	// A bolt gets as many partitions as the spouts read, within these limits, or someInputs if none exists yet.
+	mostPartitions, someInputs = 16, 4
+	usualReplication           = 3
+)
+
+// ownSettings returns Kafka's settings for a state or a shuffle topic. Only closed segments are compacted or deleted.
+func ownSettings(isState bool) map[string]string {
+	settings := map[string]string{
+		"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1",
+		"max.message.bytes": strconv.Itoa(flow.MaxRecordBytes), "segment.bytes": strconv.Itoa(64 << 20), "segment.ms": "3600000",
+	}
+	if isState {
+		settings["cleanup.policy"] = "compact"
+	}
+	return settings
+}
+
+// prepareTopics makes sure that the stored state fits the topology, and that its topics exist. It retries
+// every error that may pass.
+func (r *runner) prepareTopics(ctx context.Context) error {
+	defer r.group.Recovered(topicsTrouble)
+	for retries := new(backoff.Backoff); ; {
+		err := r.checkStored(ctx)
+		for _, s := range r.graph.Shuffles() {
+			if err == nil {
+				err = r.prepare(ctx, s)
+			}
+		}
+		if err == nil || daemon.IsMisconfigured(err) {
+			return err
+		}
+		if retries.Lasting() && ctx.Err() == nil {
+			r.group.Trouble(topicsTrouble, fmt.Errorf("%w; retrying until it works", err))
+		}
+		if err := retries.Sleep(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *runner) prepare(ctx context.Context, s *flow.Shuffle) (err error) {
+	changelog := r.config.StateTopic(s.Bolt.Name)
+	// Of runners that start together, the one that creates the changelog decides the number of partitions.
+	if s.Partitions, err = r.ensure(ctx, changelog, true, s.Bolt.Partitions); err != nil {
+		return err
+	}
+	switch count, err := r.ensure(ctx, s.Topic, false, s.Partitions); {
+	case err != nil:
+		return err
+	case count != s.Partitions:
+		return r.misfit(s.Bolt.Name, "topic %s has %d partitions and topic %s has %d, which must be the same", s.Topic, count, changelog, s.Partitions)
+	}
+	found, err := r.checkHeader(ctx, s, s.Partitions)
+	if err != nil || found {
+		return err
+	}
+	if err := r.writeHeader(ctx, changelog, r.headerOf(s, s.Partitions)); err != nil {
+		return err
+	}
+	_, err = r.checkHeader(ctx, s, s.Partitions) // another runner's may have come first
+	return err
+}
+
+// ensure creates a topic unless it exists, checks its settings, and returns its number of partitions.
+func (r *runner) ensure(ctx context.Context, topic string, isState bool, partitions int) (int, error) {
+	layouts, err := r.client.Layouts(ctx, []string{topic}, false)
+	if err != nil {
+		return 0, err
+	}
+	if errors.Is(layouts[topic].Err, sarama.ErrUnknownTopicOrPartition) {
+		if err := r.create(ctx, topic, isState, partitions); err != nil {
+			return 0, err
+		}
+		if layouts, err = r.client.Layouts(ctx, []string{topic}, false); err != nil {
+			return 0, err
+		}
+	}
+	if err := layouts[topic].Err; err != nil {
+		return 0, err
+	}
+	return len(layouts[topic].Leaders), r.checkSettings(ctx, topic, isState)
+}
+
+func (r *runner) create(ctx context.Context, topic string, isState bool, partitions int) error {
+	brokers, err := r.client.Brokers(ctx)
+	if err == nil && partitions == 0 {
+		partitions, err = r.countInputs(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	shape := kafka.NewTopic{Partitions: partitions, Replication: cmp.Or(r.config.Replication, min(brokers, usualReplication))}
+	if err = r.client.CreateTopic(ctx, topic, shape, ownSettings(isState)); err == nil {
+		r.group.Log.Info().Str("topic", topic).Int("partitions", shape.Partitions).Int("replicas", shape.Replication).Msg("created a topic")
+	}
+	return err
+}
+
+func (r *runner) countInputs(ctx context.Context) (count int, err error) {
+	all, err := r.client.Topics(ctx)
+	if err != nil {
+		return 0, err
+	}
+	var read []string
+	for _, topic := range all {
+		if _, found := r.config.SpoutOf(topic); found {
+			read = append(read, topic)
+		}
+	}
+	layouts, err := r.client.Layouts(ctx, read, false)
+	for _, layout := range layouts {
+		count += len(layout.Leaders)
+	}
+	return min(cmp.Or(count, someInputs), mostPartitions), err
+}
+
+// checkSettings is for a topic that was made beforehand, or changed since.
+func (r *runner) checkSettings(ctx context.Context, topic string, isState bool) error {
+	has, err := r.client.TopicSettings(ctx, topic)
+	if errors.Is(err, sarama.ErrTopicAuthorizationFailed) {
+		r.group.Log.Warn().Msgf("the settings of topic %s are not checked: that takes the ACL DescribeConfigs", topic)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	wanted := ownSettings(isState)
+	if policy := has["cleanup.policy"]; strings.TrimSpace(policy) != wanted["cleanup.policy"] {
+		return daemon.Misconfigured(fmt.Errorf("topic %s has cleanup.policy=%s, so Kafka would remove or refuse what the topology needs: set it to %s",
+			topic, policy, wanted["cleanup.policy"]))
+	}
+	for _, setting := range []string{"retention.ms", "retention.bytes"} {
+		if value := has[setting]; !isState && value != "" && value != wanted[setting] {
+			r.group.Log.Warn().Msgf("topic %s has %s=%s, so Kafka may delete events that wait in it: set that to -1", topic, setting, value)
+		}
+	}
+	return nil
+}
+
+func (r *runner) writeHeader(ctx context.Context, changelog string, h state.Header) error {
+	p, err := producer.Open(ctx, r.client, producer.Options{MustExist: true, Report: r.group})
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	first := &parcel{Shipment: new(producer.Shipments).Get(), now: time.Now().UnixMilli()}
+	key, value := h.Record()
+	first.add(changelog, 0, key, value)
+	return p.Send(first.Shipment)(ctx)
+}
