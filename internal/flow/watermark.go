@@ -163,14 +163,15 @@ func (t *tide) hear(from Partition, m mark, p *state.Progress) {
 	own.seen, own.bound, own.idle = max(own.seen, m.seen), m.bound, m.idle
 	p.Latest = max(p.Latest, m.reached())
 
-	active, quiet := int64(forever), int64(forever)
+	active, highest, quiet := int64(forever), int64(never), int64(forever)
 	for _, other := range t.senders {
+		highest = max(highest, other.reached())
 		if quiet = min(quiet, other.idle, other.bound); other.idle == never {
 			active = min(active, other.reached())
 		}
 	}
-	if m.idle != never && active != forever {
-		own.seen = max(own.seen, active)
+	if m.idle != never {
+		own.seen = max(own.seen, min(active, highest))
 	}
 	lowest := int64(forever)
 	for _, other := range t.senders {

@@ -11,7 +11,7 @@ import (
 //
 //	'k', the bolt's key:   time of the last Put, event timer, wall timer, the bolt's value. A tombstone deletes it.
 //	'p':                   watermark, latest
-//	'h', a digest:         the Header (header.go)
+//	'h', random text:      the Header (header.go)
 const (
 	formatVersion = 1
 

@@ -1,11 +1,9 @@
 package state
 
 import (
-	"encoding/binary"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
-
-	"github.com/cespare/xxhash/v2"
 )
 
 // Header says what a bolt's state was made with. It is the first record of its changelog's first partition.
@@ -17,10 +15,10 @@ type Header struct {
 	Layout string `json:"layout"`
 }
 
-// Record returns the header's record. Different headers have different keys, so compaction keeps the first.
+// Record returns the header's record. No two have the same key, so compaction keeps the first.
 func (h Header) Record() (key, value []byte) {
 	text, _ := json.Marshal(h) // strings and an int always can be
-	return binary.BigEndian.AppendUint64([]byte{headerRecord}, xxhash.Sum64(text)), append(appendNumbers(nil), text...)
+	return append([]byte{headerRecord}, rand.Text()...), append(appendNumbers(nil), text...)
 }
 
 // ReadHeader reads a header's record.
