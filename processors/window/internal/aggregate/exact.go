@@ -78,7 +78,7 @@ func (s *sum) addFloat(x float64) {
 		x = rounded
 	}
 	if s.parts = kept; x != 0 {
-		s.parts = append(kept, x)
+		s.parts = append(s.parts, x)
 	}
 }
 
