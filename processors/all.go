@@ -1,4 +1,4 @@
-// Package processors lists the built-in processors. Each runs on a source, and as a bolt.
+// Package processors lists the built-in processors and bolts. A processor runs on a source, and as a bolt.
 package processors
 
 import (
@@ -12,9 +12,10 @@ import (
 	"github.com/millrace-io/millrace/processors/split"
 	"github.com/millrace-io/millrace/processors/throttle"
 	"github.com/millrace-io/millrace/processors/unwrap"
+	"github.com/millrace-io/millrace/processors/window"
 )
 
-// All returns the definitions of the built-in processors.
+// All returns the definitions of the built-in processors and bolts.
 func All() []component.Definition {
 	return []component.Definition{
 		filter.Definition(),
@@ -26,5 +27,6 @@ func All() []component.Definition {
 		split.Definition(),
 		throttle.Definition(),
 		unwrap.Definition(),
+		window.Definition(),
 	}
 }

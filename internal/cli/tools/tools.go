@@ -13,5 +13,7 @@ func Commands(catalog cli.Catalog) []*cobra.Command {
 	return []*cobra.Command{
 		checkCommand(catalog),
 		schemaCommand(catalog),
+		offsetsCommand(catalog),
+		stateCommand(catalog),
 	}
 }
