@@ -1,0 +1,88 @@
+package lookup
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/millrace-io/millrace/event"
+)
+
+// A columnType is the kind of a column's values. The zero one is that of a column with only empty cells.
+type columnType event.Kind
+
+const (
+	typeInt    = columnType(event.KindInt)
+	typeFloat  = columnType(event.KindFloat)
+	typeBool   = columnType(event.KindBool)
+	typeString = columnType(event.KindString)
+	// exactDigits is how many digits a float keeps.
+	exactDigits = 15
+)
+
+// UnmarshalText reads the name of a type.
+func (t *columnType) UnmarshalText(text []byte) error {
+	for _, known := range []columnType{typeInt, typeFloat, typeBool, typeString} {
+		if event.Kind(known).String() == string(text) {
+			*t = known
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is not a type: write int, float, bool or string", text)
+}
+
+// widen returns the type that fits a column so far and one more of its cells.
+func (t columnType) widen(cell string) columnType {
+	if cell == "" || t == typeString {
+		return t
+	}
+	switch own := guess(cell); {
+	case t == 0 || t == own:
+		return own
+	case t == typeInt && own == typeFloat || t == typeFloat && own == typeInt:
+		return typeFloat
+	}
+	return typeString
+}
+
+// guess leaves as text whatever a number would change: 01234, +4930123, 1e5, and ids too long for a float.
+func guess(cell string) columnType {
+	if strings.EqualFold(cell, "true") || strings.EqualFold(cell, "false") {
+		return typeBool
+	}
+	whole, part, dotted := strings.Cut(strings.TrimPrefix(cell, "-"), ".")
+	switch {
+	case !isDigits(whole) || len(whole) > 1 && whole[0] == '0' || len(whole) > exactDigits:
+		return typeString
+	case !dotted:
+		return typeInt
+	case isDigits(part):
+		return typeFloat
+	}
+	return typeString
+}
+
+func isDigits(text string) bool { return text != "" && strings.TrimLeft(text, "0123456789") == "" }
+
+// read returns null for an empty cell. The value refers to the cell.
+func (t columnType) read(cell string) (_ event.Value, ok bool) {
+	switch {
+	case cell == "":
+		return event.Value{}, true
+	case t == typeInt:
+		n, err := strconv.ParseInt(cell, 10, 64)
+		return event.Int(n), err == nil
+	case t == typeFloat:
+		f, err := strconv.ParseFloat(cell, 64)
+		return event.Float(f), err == nil && !math.IsNaN(f) && !math.IsInf(f, 0)
+	case t == typeBool:
+		for i, word := range [...]string{"true", "false", "1", "0", "yes", "no", "on", "off"} {
+			if strings.EqualFold(cell, word) {
+				return event.Bool(i%2 == 0), true
+			}
+		}
+		return event.Value{}, false
+	}
+	return event.String(cell), true
+}
