@@ -32,7 +32,7 @@ type file struct {
 	seen      fs.FileInfo // at the latest check
 	read      fs.FileInfo // what table was made of, or else broken
 	broken    error
-	repeats   error // of table, until it is reported
+	doubts    []error // of table, until they are reported
 }
 
 func same(a, b fs.FileInfo) bool {
@@ -67,9 +67,9 @@ func (f *file) current(s *Settings, report component.Reporter) *table {
 		default:
 			report.Recovered(fileTrouble)
 		}
-		if f.repeats != nil {
-			report.Warn("repeated keys", f.repeats)
-			f.repeats = nil
+		if f.doubts != nil {
+			report.Warn("table", fmt.Errorf("%s: %w", s.File, errors.Join(f.doubts...)))
+			f.doubts = nil
 		}
 	}
 	return f.table.Load()
@@ -102,9 +102,8 @@ func (f *file) load(s *Settings, info fs.FileInfo) error {
 		f.broken = fmt.Errorf("%s: %w", s.File, err)
 		return f.broken
 	}
-	if f.table.Store(t); t.repeats > 0 {
-		f.repeats = fmt.Errorf("%s: line %d has the key of an earlier row, and only the first row of a key is used (%d such in all)", s.File, t.firstRepeat, t.repeats)
-	}
+	f.table.Store(t)
+	f.doubts = t.doubts
 	return nil
 }
 

@@ -124,6 +124,18 @@ func TestAColumnHasTheTypeThatAllItsCellsFit(t *testing.T) {
 	r.want("db", `"price":9.5,"zip":"01067","ok":false,"id":"12345678901234567890","phone":"1"`)
 }
 
+func TestACellThatMakesTextOfAColumnOfNumbersIsNamed(t *testing.T) {
+	const text = "host,price\nweb,1\ndb,n/a\nmail,2.5\n"
+	r := start(t, text, "by: host")
+	if r.want("web", `"price":"1"`); len(r.warnings) != 1 || !strings.Contains(r.warnings[0], "line 3") {
+		t.Errorf("got the warnings %q", r.warnings)
+	}
+	r = start(t, text, "by: host, types: {price: string}")
+	if r.want("web", `"price":"1"`); len(r.warnings) != 0 {
+		t.Errorf("got the warnings %q", r.warnings)
+	}
+}
+
 func TestAFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
 	tabs := "host\track\tteam\r\ndb\t\tZoë, data\r\n"
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(tabs)

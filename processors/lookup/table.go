@@ -13,19 +13,13 @@ import (
 type table struct {
 	names [][]byte // of the fields
 	// rows has a list for each key, with an item for each name.
-	rows                 map[string]event.Value
-	repeats, firstRepeat int
+	rows map[string]event.Value
+	// doubts are what the file's owner may not have meant.
+	doubts []error
 }
 
 func appendKeyPart[T string | []byte](key []byte, text T) []byte {
 	return append(binary.AppendUvarint(key, uint64(len(text))), text...)
-}
-
-type column struct {
-	name  string
-	index int
-	typ   columnType
-	given bool // the type is from the settings
 }
 
 func readTable(s *Settings, data []byte) (*table, error) {
@@ -45,11 +39,9 @@ func readTable(s *Settings, data []byte) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = in.each(func(_ int, cells []string) error {
+	err = in.each(func(line int, cells []string) error {
 		for i := range columns {
-			if c := &columns[i]; !c.given {
-				c.typ = c.typ.widen(cells[c.index])
-			}
+			columns[i].see(line, cells[columns[i].index])
 		}
 		return nil
 	})
@@ -59,6 +51,9 @@ func readTable(s *Settings, data []byte) (*table, error) {
 	t := &table{rows: map[string]event.Value{}}
 	for _, c := range columns {
 		t.names = append(t.names, []byte(s.Prefix+c.name))
+		if c.texts > 0 && c.numbers >= c.texts {
+			t.doubts = append(t.doubts, fmt.Errorf("column %s is mostly numbers, but is added as text because of line %d: mend that, or name its type in types", c.name, c.firstText))
+		}
 	}
 	return t, t.fill(in, keyed, columns)
 }
@@ -97,14 +92,16 @@ func chooseColumns(s *Settings, in *sheet, keyed []int) (columns []column, err e
 func (t *table) fill(in *sheet, keyed []int, columns []column) error {
 	var key []byte
 	var row event.Builder
+	repeated := false
 	return in.each(func(line int, cells []string) error {
 		key = key[:0]
 		for _, i := range keyed {
 			key = appendKeyPart(key, cells[i])
 		}
 		if _, taken := t.rows[string(key)]; taken {
-			if t.repeats++; t.repeats == 1 {
-				t.firstRepeat = line
+			if !repeated {
+				repeated = true
+				t.doubts = append(t.doubts, fmt.Errorf("line %d has the key of an earlier row, and only the first row of a key is used", line))
 			}
 			return nil
 		}

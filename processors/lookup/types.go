@@ -32,19 +32,38 @@ func (t *columnType) UnmarshalText(text []byte) error {
 	return fmt.Errorf("%q is not a type: write int, float, bool or string", text)
 }
 
-// widen returns the type that fits a column so far and one more of its cells.
-func (t columnType) widen(cell string) columnType {
-	if cell == "" || t == typeString {
-		return t
-	}
-	switch own := guess(cell); {
-	case t == 0 || t == own:
-		return own
-	case t == typeInt && own == typeFloat || t == typeFloat && own == typeInt:
-		return typeFloat
-	}
-	return typeString
+type column struct {
+	name  string
+	index int
+	typ   columnType
+	given bool // the type is from the settings
+
+	// These count the cells that have been seen. firstText is a line.
+	numbers, texts, firstText int
 }
+
+// see makes the type fit one more cell.
+func (c *column) see(line int, cell string) {
+	if c.given || cell == "" {
+		return
+	}
+	own := guess(cell)
+	if own.isNumber() {
+		c.numbers++
+	} else if c.texts++; c.texts == 1 {
+		c.firstText = line
+	}
+	switch {
+	case c.typ == 0 || c.typ == own:
+		c.typ = own
+	case c.typ.isNumber() && own.isNumber():
+		c.typ = typeFloat
+	default:
+		c.typ = typeString
+	}
+}
+
+func (t columnType) isNumber() bool { return t == typeInt || t == typeFloat }
 
 // guess leaves as text whatever a number would change: 01234, +4930123, 1e5, and ids too long for a float.
 func guess(cell string) columnType {
