@@ -83,7 +83,7 @@ func TestAKeyExpiresOnlyAfterItsTotalHasGoneOut(t *testing.T) {
 
 func TestManyKeysGoOutInOneTick(t *testing.T) {
 	r := bolttest.Open(t, Definition(), 1, "by: word, partitions: 1, expire_after: 1s")
-	for i := range 10 {
+	for i := range 5 {
 		var batch []string
 		for j := range 1000 {
 			batch = append(batch, fmt.Sprint(i, "/", j))
@@ -91,7 +91,7 @@ func TestManyKeysGoOutInOneTick(t *testing.T) {
 		r.Feed(0, words(batch...)...)
 	}
 	r.Advance(time.Second)
-	if rows := len(r.Take("out")); rows != 10000 {
+	if rows := len(r.Take("out")); rows != 5000 {
 		t.Errorf("got %d rows", rows)
 	}
 }

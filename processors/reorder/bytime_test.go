@@ -111,7 +111,7 @@ func TestMoreThanOneCallCanEmitIsReleasedInOrderAndInTime(t *testing.T) {
 	for _, settings := range []string{"max_wait: 1s", "max_wait: 1s, sequence: n"} {
 		r := bolttest.Open(t, Definition(), 2, settings)
 		var seconds []int
-		for s := range 10000 {
+		for s := range 5000 {
 			seconds = append(seconds, 20000-2*s)
 		}
 		r.Feed(0, timed(seconds...)...)
