@@ -12,6 +12,8 @@ import (
 func Commands(catalog cli.Catalog) []*cobra.Command {
 	return []*cobra.Command{
 		checkCommand(catalog),
+		testCommand(catalog),
+		graphCommand(catalog),
 		schemaCommand(catalog),
 	}
 }
