@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -16,7 +17,6 @@ import (
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
-	"github.com/millrace-io/millrace/internal/resend"
 )
 
 // agentEngine runs the real agent in a folder of its own, with stand-ins for the sources and the sinks.
@@ -174,13 +174,17 @@ func (a *agentEngine) restart() error {
 func (a *agentEngine) flush() error { return nil }
 
 func (a *agentEngine) take() (map[string][]string, error) {
-	var letters []string
-	err := resend.Each(a.ctx, &config.File{Agent: &a.config}, func(line []byte) error {
-		letters = append(letters, string(line))
-		return nil
-	})
-	if err != nil {
+	days, err := os.ReadDir(a.config.DeadLetterDir())
+	if err != nil && !os.IsNotExist(err) {
 		return nil, err
+	}
+	var letters []string
+	for _, day := range days {
+		text, err := os.ReadFile(filepath.Join(a.config.DeadLetterDir(), day.Name()))
+		if err != nil {
+			return nil, err
+		}
+		letters = append(letters, lines(string(text))...)
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
