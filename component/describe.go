@@ -41,6 +41,13 @@ type Describer interface {
 	Describe() Description
 }
 
+// Renderer may be implemented by the settings of a sink that does more to an event than an Encoding does, so
+// that `millrace test` can compare what it would send.
+type Renderer interface {
+	// Render appends what the sink would send for an event. An error says that it would reject the event.
+	Render(dst []byte, e event.Event) ([]byte, error)
+}
+
 // SourceDescription says what becomes of a source's events if the agent dies before they are durable.
 // With none of it set, they are lost.
 type SourceDescription struct {

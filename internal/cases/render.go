@@ -9,15 +9,9 @@ import (
 	"github.com/millrace-io/millrace/event"
 )
 
-// A renderer is the settings of a sink that does more to an event than an Encoding does. An error says
-// that the sink would reject the event.
-type renderer interface {
-	Render(dst []byte, e event.Event) ([]byte, error)
-}
-
 // render returns what a sink would send of a batch, without opening it.
 func render(sink config.Sink, b *event.Batch) (texts []string, rejected component.Rejected) {
-	own, renders := sink.Settings.(renderer)
+	own, renders := sink.Settings.(component.Renderer)
 	encoding := encodingOf(sink.Settings)
 	for i := range b.Len() {
 		if !renders {

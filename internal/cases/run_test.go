@@ -173,3 +173,12 @@ func TestAStepThatCannotEndFailsWithItsCause(t *testing.T) {
 		})
 	}
 }
+
+func TestTheTemplatesOfTheBuiltInSinksApply(t *testing.T) {
+	wantPass(t, agentOf("", `type: http, url: 'https://unused.invalid', body: '{"text": "by %{user}"}'`),
+		`cases: {name: x, input: [{fields: {user: 'a"b'}}, none], expect: {out: [{text: 'by a"b'}]}, dead_letters: [{body: none}]}`)
+	for _, sink := range []string{"type: kafka, topic: 'logs-%{app}'", "type: file, path: 'out/%{app}.log'"} {
+		wantPass(t, topologyOf("type: filter, keep: 'true'", sink),
+			"cases: {name: x, input: [{body: a, fields: {app: shop}}, none], expect: {out: a}, dead_letters: [{body: none}]}")
+	}
+}

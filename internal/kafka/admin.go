@@ -47,17 +47,22 @@ func (c *Client) Brokers(ctx context.Context) (int, error) {
 	return len(resp.Brokers), nil
 }
 
-// CreateTopic creates a topic with these settings of Kafka's, unless it exists.
-func (c *Client) CreateTopic(ctx context.Context, name string, t NewTopic, settings map[string]string) error {
-	meta, err := c.metadata(ctx, []string{name}, false)
+// Controller connects to the broker that takes changes to a topic.
+func (c *Client) Controller(ctx context.Context, topic string) (*Conn, error) {
+	meta, err := c.metadata(ctx, []string{topic}, false)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	i := slices.IndexFunc(meta.Brokers, func(b *sarama.Broker) bool { return b.ID() == meta.ControllerID })
 	if i < 0 {
-		return fmt.Errorf("create topic %s: the cluster has no controller", name)
+		return nil, fmt.Errorf("topic %s cannot be changed: the cluster has no controller", topic)
 	}
-	conn, err := c.Dial(ctx, meta.Brokers[i].Addr(), RequestTimeout)
+	return c.Dial(ctx, meta.Brokers[i].Addr(), RequestTimeout)
+}
+
+// CreateTopic creates a topic with these settings of Kafka's, unless it exists.
+func (c *Client) CreateTopic(ctx context.Context, name string, t NewTopic, settings map[string]string) error {
+	conn, err := c.Controller(ctx, name)
 	if err != nil {
 		return err
 	}

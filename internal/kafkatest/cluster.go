@@ -118,7 +118,7 @@ func (c *Cluster) Produce(peer *kgo.Client, records ...*kgo.Record) {
 	Check(c.t, peer.ProduceSync(ctx, records...).FirstErr())
 }
 
-// Read returns all that a topic without transactions holds now, by partition and offset.
+// Read returns the committed records that a topic holds now, by partition and offset.
 func (c *Cluster) Read(topic string) []*kgo.Record {
 	c.t.Helper()
 	var ends map[int32]int64
@@ -132,7 +132,8 @@ func (c *Cluster) Read(topic string) []*kgo.Record {
 	if len(starts) == 0 {
 		return nil
 	}
-	reader := c.Peer(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: starts}), kgo.FetchMaxWait(10*poll))
+	reader := c.Peer(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: starts}), kgo.FetchMaxWait(10*poll),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords())
 	defer reader.Close()
 	ctx, cancel := context.WithTimeout(c.t.Context(), Patience)
 	defer cancel()
@@ -141,7 +142,10 @@ func (c *Cluster) Read(topic string) []*kgo.Record {
 		fetches := reader.PollFetches(ctx)
 		Check(c.t, fetches.Err())
 		for _, r := range fetches.Records() {
-			if records = append(records, r); r.Offset+1 == ends[r.Partition] {
+			if !r.Attrs.IsControl() && r.Offset < ends[r.Partition] {
+				records = append(records, r)
+			}
+			if r.Offset+1 == ends[r.Partition] {
 				unread--
 			}
 		}
@@ -161,6 +165,7 @@ func (c *Cluster) ends(topic string) map[int32]int64 {
 	ends := map[int32]int64{}
 	for _, p := range meta.Topics[0].Partitions {
 		req := kmsg.NewPtrListOffsetsRequest()
+		req.IsolationLevel = 1
 		req.Topics = []kmsg.ListOffsetsRequestTopic{{
 			Topic: topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{{Partition: p.Partition, CurrentLeaderEpoch: -1, Timestamp: -1}},
 		}}

@@ -30,12 +30,9 @@ func TestStateOutlivesARunAndItsTopicsAreMadeAndTrimmed(t *testing.T) {
 			t.Errorf("%s has %v", topic, settings)
 		}
 	}
-	if left := r.Read(r.name + "-count-shuffle"); len(left) > 0 {
-		t.Errorf("%d records are left in the shuffle", len(left))
-	}
-	from, _, err := consumer.Range(t.Context(), r.Client(), kafka.Partition{Topic: r.name + "-count-shuffle", ID: 2}, sarama.ReadCommitted)
-	if err != nil || from == 0 {
-		t.Errorf("the shuffle's third partition starts at %d: %v", from, err)
+	from, until, err := consumer.Range(t.Context(), r.Client(), kafka.Partition{Topic: r.name + "-count-shuffle", ID: 2}, sarama.ReadCommitted)
+	if err != nil || from == 0 || until-from > 1 { // a commit marker may have come since
+		t.Errorf("the shuffle's third partition holds %d to %d: %v", from, until, err)
 	}
 }
 

@@ -53,6 +53,19 @@ func (n *namer) append(dst []byte, e event.Event) ([]byte, error) {
 	return n.below.AppendEscaped(dst, e, n.zone, appendWithinName)
 }
 
+// Render implements component.Renderer.
+func (s *Settings) Render(dst []byte, e event.Event) ([]byte, error) {
+	n, err := newNamer(s)
+	if err != nil {
+		return nil, err
+	}
+	name, err := n.append(nil, e)
+	if err != nil {
+		return nil, fmt.Errorf("make the file's path: %w", err)
+	}
+	return s.Encoding.Append(dst, e), checkName(string(name))
+}
+
 // appendWithinName keeps a value inside one name of the path.
 func appendWithinName(dst []byte, v event.Value) []byte {
 	start := len(dst)

@@ -68,6 +68,21 @@ func (s *sink) Send(ctx context.Context, b *event.Batch) (component.Wait, error)
 	return nil, s.rejected
 }
 
+// Render implements component.Renderer.
+func (s *Settings) Render(dst []byte, e event.Event) ([]byte, error) {
+	if err := (&sink{Settings: s}).makeKey(e); err != nil {
+		return nil, err
+	}
+	if s.Body == nil {
+		return s.encoding().Append(dst, e), nil
+	}
+	dst, err := s.Body.AppendEscaped(dst, e, s.Timezone.Location(), escapeFor(s.contentType()))
+	if err != nil {
+		return nil, fmt.Errorf("make the body: %w", err)
+	}
+	return dst, nil
+}
+
 func (s *sink) Close(context.Context) error {
 	s.client.disconnect()
 	return nil

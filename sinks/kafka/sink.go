@@ -147,6 +147,15 @@ func keep(s *producer.Shipment, grown []byte) []byte {
 	return added
 }
 
+// Render implements component.Renderer. It gives the record's value.
+func (s *Settings) Render(dst []byte, e event.Event) ([]byte, error) {
+	k := &sink{Settings: s, headerNames: make([][]byte, len(s.Headers))}
+	if err := k.fill(&k.record, e, new(producer.Shipment)); err != nil {
+		return nil, err
+	}
+	return append(dst, k.record.Value...), nil
+}
+
 func (k *sink) Close(context.Context) error {
 	k.producer.Close()
 	return nil

@@ -127,11 +127,9 @@ func (m *member) plan(ctx context.Context, joined *sarama.JoinGroupResponse, req
 		}
 	}
 	maps.DeleteFunc(partitions, func(_ string, ids []int32) bool { return len(ids) == 0 })
-	var plan sarama.BalanceStrategyPlan
-	if len(partitions) > 0 {
-		if plan, err = m.strategy.Plan(members, partitions); err != nil {
-			return err
-		}
+	plan, err := m.share(members, partitions)
+	if err != nil {
+		return err
 	}
 	for id := range members {
 		if err := req.AddGroupAssignmentMember(id, &sarama.ConsumerGroupMemberAssignment{Topics: plan[id]}); err != nil {
@@ -139,6 +137,34 @@ func (m *member) plan(ctx context.Context, joined *sarama.JoinGroupResponse, req
 		}
 	}
 	return nil
+}
+
+// share balances the endless topics and the others separately. The assignor counts only partitions, and
+// would give one member all of a topology's input and another all of its shuffles, which are far less work.
+func (m *member) share(members map[string]sarama.ConsumerGroupMemberMetadata, partitions map[string][]int32) (sarama.BalanceStrategyPlan, error) {
+	whole := sarama.BalanceStrategyPlan{}
+	for _, endless := range []bool{false, true} {
+		other := func(topic string) bool { return m.Topics[topic].Endless != endless }
+		some, narrowed := maps.Clone(partitions), maps.Clone(members)
+		if maps.DeleteFunc(some, func(topic string, _ []int32) bool { return other(topic) }); len(some) == 0 {
+			continue
+		}
+		for id, s := range narrowed {
+			s.Topics = slices.DeleteFunc(slices.Clone(s.Topics), other)
+			s.OwnedPartitions = slices.DeleteFunc(slices.Clone(s.OwnedPartitions), func(o *sarama.OwnedPartition) bool { return other(o.Topic) })
+			narrowed[id] = s
+		}
+		plan, err := m.strategy.Plan(narrowed, some)
+		if err != nil {
+			return nil, err
+		}
+		for id, topics := range plan {
+			for topic, ids := range topics {
+				whole.Add(id, topic, ids...)
+			}
+		}
+	}
+	return whole, nil
 }
 
 // outdated reports whether other topics match now, or this member is the leader and a topic has other partitions

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/IBM/sarama"
 
 	"github.com/millrace-io/millrace/internal/backoff"
-	"github.com/millrace-io/millrace/internal/kafka"
 )
 
 const deleteTime = time.Minute
@@ -42,7 +40,7 @@ func (g *Group) DeleteTopic(ctx context.Context, topic string) error {
 }
 
 func (g *Group) askToDelete(ctx context.Context, topic string) error {
-	conn, err := g.dialController(ctx)
+	conn, err := g.client.Controller(ctx, topic)
 	if err != nil {
 		return err
 	}
@@ -61,22 +59,6 @@ func (g *Group) askToDelete(ctx context.Context, topic string) error {
 	default:
 		return code
 	}
-}
-
-func (g *Group) dialController(ctx context.Context) (*kafka.Conn, error) {
-	var meta *sarama.MetadataResponse
-	err := g.client.Ask(ctx, func(conn *kafka.Conn) (err error) {
-		meta, err = conn.GetMetadata(sarama.NewMetadataRequest(kafka.Version(), nil))
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	i := slices.IndexFunc(meta.Brokers, func(b *sarama.Broker) bool { return b.ID() == meta.ControllerID })
-	if i < 0 {
-		return nil, errors.New("the cluster has no controller")
-	}
-	return g.client.Dial(ctx, meta.Brokers[i].Addr(), kafka.RequestTimeout)
 }
 
 func (g *Group) isGone(ctx context.Context, topic string) (bool, error) {
