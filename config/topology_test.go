@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/kafka"
 )
@@ -113,4 +114,72 @@ func TestWritingATopicThatIsReadIsAWarning(t *testing.T) {
 spouts: {s: {topics: [a, b]}}
 sinks: {x: {type: kafka, topic: b}}`, `
 4:9: sink "x": writes the topic "b", which spout "s" reads: events may go round without end`}})
+}
+
+// shaped is a bolt whose settings are its description.
+type shaped struct {
+	Streams []string `yaml:"streams"`
+	State   bool     `yaml:"state"`
+}
+
+func (s *shaped) DescribeBolt() (d component.BoltDescription) {
+	if d.Streams = s.Streams; s.State {
+		d.State = &component.StateDescription{}
+	}
+	return d
+}
+
+func parseBolts(top, bolts, sinks string) (*config.File, error) {
+	text := "name: web\nkafka: {brokers: k}\n" + top + "\nspouts: {in: {topics: a, pattern: 'logs-.*|web-.*'}}\nbolts: {b: {from: in, " + bolts + "}}\nsinks: {" + sinks + "}"
+	return config.Parse("t.yaml", []byte(text), []component.Definition{
+		component.DefineBolt[shaped]("bolt", "", nil), component.DefineProcessor[struct{}]("plain", "", nil), component.DefineSink[struct{}]("none", "", nil),
+	})
+}
+
+func TestSettingsThatWouldDoNothingForABoltAreRefused(t *testing.T) {
+	for _, c := range []struct{ top, bolt, from, want string }{
+		{"", "type: plain, tick: 1s", "b", "tick: it is not for a processor"},
+		{"", "type: bolt, partitions: 2", "b", "for more workers, write parallelism"},
+		{"", "type: bolt, max_state: 1MiB", "b", "max_state: it is only for a bolt with state"},
+		{"", "type: bolt, state: true, parallelism: 2", "b", "write partitions"},
+		{"", "type: bolt, state: true, partitions: 2", "b", "all events meet in one partition"},
+		{"", "type: bolt, grouping: fields", "b", "needs group_by"},
+		{"", "type: bolt, grouping: all, group_by: user", "b", "only for the fields grouping"},
+		{"", "type: bolt, grouping_from: {other: all}", "b", `"other" is not in this bolt's from`},
+		{"", "type: bolt, grouping_from: {in: some}", "b", `"some" is not one of`},
+		{"", "type: bolt, streams: [x, y]", "[b, b.x]", "name b.y in the from"},
+		{"", "type: bolt, streams: [errors]", "[b, b.erors]", `did you mean "b.errors"`},
+		{"", "type: bolt, streams: [a.b]", "[b, b.a.b]", "a name has 1 to 128 letters"},
+		{"commit_interval: 1s", "type: bolt", "b", "only for delivery: exactly-once"},
+		{"idle_after: 1m", "type: bolt, state: true", "b", "goes by event time"},
+		{"replication: 2", "type: bolt", "b", "only for a topology with state"},
+	} {
+		if _, err := parseBolts(c.top, c.bolt, "out: {type: none, from: "+c.from+"}"); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "\n") {
+			t.Errorf("%s %s: got %v, want one problem with %q", c.top, c.bolt, err, c.want)
+		}
+	}
+}
+
+func TestStateMakesExactlyOnceTheDefault(t *testing.T) {
+	for _, c := range []struct {
+		top, state                 string
+		exactlyOnce, transactional bool
+	}{{"", "false", false, false}, {"", "true", true, true}, {"delivery: at-least-once", "true", false, true}, {"delivery: exactly-once", "false", true, true}} {
+		file, err := parseBolts(c.top, "type: bolt, state: "+c.state, "out: {type: none}")
+		if err != nil || file.Topology.ExactlyOnce != c.exactlyOnce || file.Topology.Transactional() != c.transactional {
+			t.Errorf("%+v: %v", c, err)
+		}
+	}
+}
+
+func TestAPatternMatchesWholeNamesButNotTheTopologysOwn(t *testing.T) {
+	file, err := parseBolts("", "type: bolt, streams: x", "out: {type: none, from: b.x}")
+	if err != nil || len(file.Warnings) != 1 || !strings.Contains(file.Warnings[0].Message, "default stream") {
+		t.Fatal(file, err)
+	}
+	for topic, want := range map[string]bool{"a": true, "logs-1": true, "web-x": true, "my-logs-1": false, "web-dead-letter": false, "web-b-shuffle": false, "web-old-state": false} {
+		if _, got := file.Topology.SpoutOf(topic); got != want {
+			t.Errorf("%s is read: %v", topic, got)
+		}
+	}
 }

@@ -30,6 +30,11 @@ func newCluster(t *testing.T, brokers string) *cluster {
 	return c
 }
 
+// in returns the cluster for a subtest.
+func (c *cluster) in(t *testing.T) *cluster {
+	return &cluster{t: t, brokers: c.brokers, client: c.client, partitions: c.partitions, gate: c.gate}
+}
+
 // realKafka returns the Kafka that all tests share, or skips the test.
 func realKafka(t *testing.T) *cluster { return newCluster(t, kafkatest.Real(t)) }
 

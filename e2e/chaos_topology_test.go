@@ -1,0 +1,148 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/millrace-io/millrace/internal/kafkatest"
+	"github.com/millrace-io/millrace/internal/sample"
+)
+
+// The throttle keeps the backlog from being gone before the runners have been through everything.
+const windowedCount = `
+name: ${NAME}
+kafka: {brokers: "${BROKERS}"}
+commit_interval: 100ms
+spouts:
+  logs: {topics: "${IN}", max_events: 50}
+bolts:
+  slow: {type: throttle, from: logs, rate: "${RATE}", burst: 50}
+  parse: {type: parse, from: slow, format: combined, parallelism: 2}
+  count: {type: window, from: parse, by: status, size: 1m, aggregate: {hits: count, bytes: sum(bytes)}}
+sinks:
+  out: {type: kafka, topic: "${OUT}"}
+`
+
+const awkCount = `{ split($4, t, ":"); key = t[2] ":" t[3] " " $9; hits[key]++; bytes[key] += $10 }
+END { for (key in hits) printf "%s=%d/%.0f\n", key, hits[key], bytes[key] }`
+
+// countsByAwk returns hits/bytes for each minute and status in the folder's logs.
+func countsByAwk(f *folder, logs ...string) map[string]string {
+	cmd := exec.Command(kafkatest.Program(f.t, "awk"), append([]string{awkCount}, logs...)...)
+	cmd.Dir = f.dir
+	text, err := cmd.Output()
+	must(f.t, err)
+	counts := map[string]string{}
+	for _, line := range wholeLines(string(text)) {
+		key, value, _ := strings.Cut(line, "=")
+		counts[key] = value
+	}
+	return counts
+}
+
+// countsOfRows adds the rows up likewise, and returns how many were late.
+func countsOfRows(t *testing.T, rows []string) (counts map[string]string, late int) {
+	hits, bytes, onTime := map[string]int64{}, map[string]int64{}, map[string]bool{}
+	for _, text := range rows {
+		var row struct {
+			Start               time.Time `json:"window_start"`
+			Status, Hits, Bytes int64
+			Late                bool
+		}
+		must(t, json.Unmarshal([]byte(text), &row))
+		key := fmt.Sprint(row.Start.Format("15:04 "), row.Status)
+		if row.Late {
+			late++
+		} else if onTime[key] {
+			t.Errorf("a second row that is not late: %s", text)
+		}
+		hits[key], bytes[key], onTime[key] = hits[key]+row.Hits, bytes[key]+row.Bytes, onTime[key] || !row.Late
+	}
+	counts = map[string]string{}
+	for key := range hits {
+		counts[key] = fmt.Sprintf("%d/%d", hits[key], bytes[key])
+	}
+	return counts, late
+}
+
+// countThroughChaos is a part of TestChaos, whose brokers are killed meanwhile.
+func countThroughChaos(t *testing.T, kafka *cluster, in string, outs [2]string) {
+	const partitions, lines = 6, 15_000
+	f := kafka.folder()
+	f.setenv("BROKERS", kafka.brokers)
+	f.write("topology.yaml", windowedCount)
+	writer := kafka.connect(kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	defer writer.Close()
+	var logs []string
+	for p := range int32(partitions) {
+		log := sample.NewAccessLog(uint64(p), time.Date(2026, 3, 4, 0, 0, 0, 0, time.UTC), 500*time.Millisecond)
+		var text []byte
+		var records []*kgo.Record
+		for range lines {
+			line := log.Append(nil)
+			text, records = append(text, line...), append(records, &kgo.Record{Topic: in, Partition: p, Value: line[:len(line)-1]})
+		}
+		logs = append(logs, fmt.Sprintf("access-%d.log", p))
+		f.write(logs[p], string(text))
+		must(t, writer.ProduceSync(t.Context(), records...).FirstErr())
+	}
+	want := countsByAwk(f, logs...)
+	f.setenv("IN", in)
+	use := func(out string, rate int) {
+		f.setenv("NAME", out+"-by")
+		f.setenv("OUT", out)
+		f.setenv("RATE", fmt.Sprint(rate))
+	}
+	check := func(out string) (late int) {
+		f.topology("--once").start().waitAtMost(2*patience, 0)
+		got, late := countsOfRows(t, kafka.lines(out))
+		if !maps.Equal(got, want) {
+			maps.DeleteFunc(got, func(key, value string) bool { return want[key] == value })
+			t.Errorf("of %d counts, these differ from awk's: %v", len(want), got)
+		}
+		return late
+	}
+
+	use(outs[0], 300)
+	join := func() *process {
+		p := f.topology().start()
+		p.await("partitions of the input", func() bool { return strings.Contains(p.stderr.String(), in+"[") })
+		return p
+	}
+	killed, paused, removed := join(), join(), join()
+	rounds := 1
+	if *longChaos {
+		rounds = 4
+	}
+	for range rounds {
+		rows := len(kafka.lines(outs[0]))
+		eventually(t, "more rows", func() bool { return len(kafka.lines(outs[0])) > rows })
+		killed.kill()
+		must(t, paused.cmd.Process.Signal(syscall.SIGSTOP))
+		killed = join() // it gets partitions only once the sessions of those two have timed out
+		drops := strings.Count(paused.stderr.String(), "dropped this member")
+		must(t, paused.cmd.Process.Signal(syscall.SIGCONT))
+		paused.await("the paused runner to notice", func() bool { return strings.Count(paused.stderr.String(), "dropped this member") > drops })
+		added := join()
+		removed.terminate()
+		removed = added
+	}
+	killed.kill()
+	paused.terminate()
+	removed.terminate()
+	use(outs[0], 10_000_000)
+	t.Logf("three runners: %d late rows", check(outs[0]))
+
+	use(outs[1], 10_000_000)
+	if late := check(outs[1]); late > 0 {
+		t.Errorf("one runner has made %d late rows of logs that are in order", late)
+	}
+}
