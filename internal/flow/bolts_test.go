@@ -163,3 +163,30 @@ func FuzzShuffleRecord(f *testing.F) {
 		}
 	})
 }
+
+func TestAFinalTickThatFailsIsMadeAgain(t *testing.T) {
+	failures := 2
+	r := simulate(t, 1, "bolts: {hold: {type: hold, from: in, tick: 1h}}\nsinks: {out: {type: none}}", map[string]*script{"hold": {
+		tick: func(t component.Task) error {
+			if t.Row(""); failures > 0 {
+				failures--
+				return errors.New("away")
+			}
+			return nil
+		},
+	}})
+	check(t, r.Flush())
+	r.want("out", "{}")
+}
+
+func TestAnEventMayBePassedRoundOneShuffleIntoTheNext(t *testing.T) {
+	r := simulate(t, 1, `
+bolts:
+  first: {type: pass, from: in, state: true, on_error: pass}
+  second: {type: pass, from: first, state: true, on_error: skip}
+sinks: {out: {type: none}}`, map[string]*script{"pass": {
+		BoltDescription: component.BoltDescription{State: &component.StateDescription{EventTime: true}}, process: passAll,
+	}})
+	r.feed(0, "a "+strings.Repeat("x", maxEventBytes), "a 2")
+	r.want("out", "2")
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -68,13 +67,15 @@ func (g *Graph) addCrew(ctx context.Context, w *wiring, b config.Bolt) error {
 	}
 	c.queue.init(len(c.workers))
 	w.roots[b.Name] = w.connect(b, func(grouping config.Grouping) taker {
-		if len(c.workers) == 1 {
+		if !c.queued() {
 			return c.takeAlone
 		}
 		return func(u *Unit, b *event.Batch) error { return c.shareOut(u, b, grouping) }
 	})
 	return nil
 }
+
+func (c *crew) queued() bool { return len(c.workers) > 1 }
 
 func (c *crew) takeAlone(u *Unit, b *event.Batch) error {
 	select {
@@ -193,7 +194,7 @@ func (c *crew) run(w *worker, j job) {
 }
 
 func (c *crew) start(ctx context.Context) {
-	if len(c.workers) > 1 {
+	if c.queued() {
 		context.AfterFunc(ctx, c.queue.close)
 		for i, w := range c.workers {
 			c.graph.running.Go(func() {
@@ -203,70 +204,7 @@ func (c *crew) start(ctx context.Context) {
 			})
 		}
 	}
-	if c.Tick == 0 {
-		return
+	for i := 0; i < len(c.workers) && c.Tick > 0; i++ {
+		c.graph.running.Go(func() { c.keepTicking(ctx, i) })
 	}
-	for i := range c.workers {
-		c.graph.running.Go(func() {
-			for ticks := time.Tick(c.Tick); ; {
-				select {
-				case <-ticks:
-					c.tick(ctx, i, false)
-				case <-ctx.Done():
-					return
-				}
-			}
-		})
-	}
-}
-
-// tick returns once one worker has had its tick, and gives a channel that is closed when the results are finished.
-func (c *crew) tick(ctx context.Context, i int, final bool) (finished <-chan struct{}) {
-	g, ticked, handedOn := c.graph, make(chan struct{}), make(chan struct{})
-	call := func(w *worker) {
-		defer close(ticked)
-		u := g.newUnit(ctx, &account{budget: &g.budget})
-		u.finish = func() {
-			g.Finished(u)
-			close(handedOn)
-		}
-		w.clock.Final = final
-		_, err := w.tick(u)
-		w.clock.Final = false
-		u.end(err)
-	}
-	if len(c.workers) > 1 && !g.simulated {
-		c.queue.put(job{worker: i, tick: call})
-	} else {
-		select {
-		case c.turn <- struct{}{}:
-			call(c.workers[i])
-			<-c.turn
-		case <-ctx.Done():
-		}
-	}
-	select {
-	case <-ticked:
-	case <-ctx.Done():
-	}
-	return handedOn
-}
-
-// FinalTick gives a bolt without state that has ticks its last one, and waits until the results are finished.
-func (g *Graph) FinalTick(ctx context.Context, bolt string) error {
-	for _, c := range g.bolts {
-		for i := 0; i < len(c.workers) && c.Name == bolt && c.Tick > 0; i++ {
-			for finished, waiting := c.tick(ctx, i, true), true; waiting; {
-				select {
-				case <-finished:
-					waiting = false
-				case <-time.After(hurryEvery):
-					g.Hurry()
-				case <-ctx.Done():
-					return ctx.Err()
-				}
-			}
-		}
-	}
-	return nil
 }

@@ -45,6 +45,7 @@ type Simulation struct {
 	waiting  map[Partition][][]byte          // shuffle records
 	stored   map[Partition]map[string][]byte // changelogs, compacted
 	backlogs map[Partition]bool
+	caughtUp map[Partition]time.Time
 }
 
 // Simulate starts a topology whose spouts read these partitions. Every call gives up when ctx is done, as
@@ -52,7 +53,8 @@ type Simulation struct {
 func Simulate(ctx context.Context, c *config.Topology, inputs map[string][]Partition, now time.Time, log zerolog.Logger) (*Simulation, error) {
 	s := &Simulation{
 		Outputs: map[string]*event.Batch{}, Monitor: monitor.New(log), ctx: ctx, config: c, now: now, inputs: inputs,
-		offsets: map[Partition]int64{}, waiting: map[Partition][][]byte{}, stored: map[Partition]map[string][]byte{}, backlogs: map[Partition]bool{},
+		offsets: map[Partition]int64{}, waiting: map[Partition][][]byte{}, stored: map[Partition]map[string][]byte{},
+		backlogs: map[Partition]bool{}, caughtUp: map[Partition]time.Time{},
 	}
 	s.options = Options{
 		Monitor: s.Monitor, Pool: new(delivery.Pool), DeadLetters: &delivery.DeadLetters{Place: "the dead letters"},
@@ -72,10 +74,10 @@ type simulatedInput struct {
 }
 
 func (in simulatedInput) CaughtUp() (time.Time, bool) {
-	if in.backlogs[in.Partition] || len(in.waiting[in.Partition]) > 0 {
-		return time.Time{}, false
+	if !in.backlogs[in.Partition] && len(in.waiting[in.Partition]) == 0 {
+		in.caughtUp[in.Partition] = in.now
 	}
-	return in.now, false
+	return in.caughtUp[in.Partition], false
 }
 
 func (s *Simulation) start() (err error) {

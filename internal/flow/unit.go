@@ -62,6 +62,9 @@ func (u *Unit) Empty() bool {
 	return len(u.Outputs) == 0 && len(u.Records) == 0 && len(u.Marks) == 0 && u.Changes.Empty()
 }
 
+// Size returns about how many bytes of memory its results hold.
+func (u *Unit) Size() int64 { return u.charged }
+
 // Free says that the unit's results are not needed any more.
 func (u *Unit) Free() {
 	for _, out := range u.Outputs {

@@ -16,6 +16,8 @@ const (
 	maxLeap = int64(10 * time.Minute)
 	// markEvery is how often a task repeats its marks, for a shuffle's task that has moved and for idleness.
 	markEvery = time.Second
+	// staleAfter is how long it counts that a partition had no backlog. It is far more than a fetch waits.
+	staleAfter = int64(3 * time.Second)
 )
 
 // A mark is what a task tells every partition of a shuffle, behind the events that it speaks of.
@@ -65,6 +67,9 @@ type pulse struct {
 // none counts for more than the time of day.
 func (u *Unit) see(s *Shuffle, b *event.Batch) {
 	from, seen, now := u.Task.senders[s], int64(never), s.graph.Now().UnixNano()
+	if from == nil { // the events have failed before an earlier shuffle, and are passed round it
+		return
+	}
 	for i := range b.Len() {
 		e := b.At(i)
 		t := e.Time().UnixNano()
@@ -101,7 +106,7 @@ func (t *Task) addMarks(u *Unit) {
 		if seen, active := u.seen[s]; active {
 			m.seen, from.activeAt = max(m.seen, seen), u.pulse.at
 		}
-		if u.pulse.caughtUp >= from.activeAt+int64(t.graph.config.IdleAfter) {
+		if at := u.pulse.caughtUp; at >= from.activeAt+int64(t.graph.config.IdleAfter) && at >= u.pulse.at-staleAfter {
 			if m.idle = u.pulse.caughtUp; u.pulse.timeless {
 				m.idle = never + 1
 			}
@@ -160,6 +165,7 @@ func (m *mark) reached() int64 { return min(m.seen, m.bound) }
 // hear takes a mark, and moves the progress.
 func (t *tide) hear(from Partition, m mark, p *state.Progress) {
 	own := t.markOf(from)
+	vouches := m.idle > own.idle || m.idle == never+1 // a repeated mark says nothing of the time since
 	own.seen, own.bound, own.idle = max(own.seen, m.seen), m.bound, m.idle
 	p.Latest = max(p.Latest, m.reached())
 
@@ -170,7 +176,7 @@ func (t *tide) hear(from Partition, m mark, p *state.Progress) {
 			active = min(active, other.reached())
 		}
 	}
-	if m.idle != never {
+	if vouches {
 		own.seen = max(own.seen, min(active, highest))
 	}
 	lowest := int64(forever)

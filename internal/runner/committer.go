@@ -25,6 +25,9 @@ const (
 	commitTrouble = "transactions"
 	// closeTimeout is for aborting the open transaction at the end, so that readers need not wait for its timeout.
 	closeTimeout = time.Second
+	// slowCommit is well below a transaction's timeout, less the longest commit interval.
+	slowCommit            = 2 * time.Second
+	leastBytes, mostBytes = 64 << 10, 1 << 40
 )
 
 // committer puts the finished units in transactions. One goroutine owns all of it that mu does not guard.
@@ -36,10 +39,15 @@ type committer struct {
 	shipments    producer.Shipments
 	retries      backoff.Backoff
 	wake         chan struct{}
+	// limit is the most bytes of units in one transaction. It follows the link's speed, since a transaction that
+	// outlasts its timeout is wasted.
+	limit   int64
+	unsent  []*flow.Unit
+	waiting []errand // for those
 
 	mu      sync.Mutex
 	units   []*flow.Unit
-	errands []errand
+	asked   []errand
 	hurried bool
 }
 
@@ -58,7 +66,7 @@ type errand struct {
 
 func newCommitter(r *runner, letterSink component.Configured) *committer {
 	c := &committer{
-		runner: r, wake: make(chan struct{}, 1),
+		runner: r, limit: mostBytes, wake: make(chan struct{}, 1),
 		transactions: producer.NewGroupTransactions(r.client, r.config.Name+"-"+rand.Text(), r.groupName()),
 		outlets: map[string]*outlet{flow.DeadLetters: {
 			Policy: delivery.Policy{OnError: config.Retry, Part: r.Monitor.Part(monitor.DeadLetters, "dead-letters")}, configured: letterSink,
@@ -91,7 +99,7 @@ func (c *committer) hurry() {
 func (c *committer) commitNow(ctx context.Context, record *flow.Record) error {
 	e := errand{record, make(chan struct{})}
 	c.mu.Lock()
-	c.errands = append(c.errands, e)
+	c.asked = append(c.asked, e)
 	c.mu.Unlock()
 	wake.Poke(c.wake)
 	select {
@@ -107,7 +115,6 @@ func (c *committer) run(ctx context.Context) error {
 	defer func() {
 		closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
 		defer cancel()
-		c.closeProducer()
 		c.transactions.Close(closing)
 	}()
 	for spoiled := false; ; {
@@ -120,7 +127,7 @@ func (c *committer) run(ctx context.Context) error {
 			}
 			spoiled, err = true, c.serve(ctx)
 		}
-		if ctx.Err() != nil || component.IsFatal(err) {
+		if c.closeProducer(); ctx.Err() != nil || component.IsFatal(err) {
 			return errors.Join(ctx.Err(), err)
 		}
 		c.report(err, spoiled)
@@ -148,7 +155,6 @@ func (c *committer) closeProducer() {
 
 // begin ends whatever transaction is open, and opens the sinks on a new producer.
 func (c *committer) begin(ctx context.Context) error {
-	c.closeProducer()
 	p, err := c.transactions.Restart(ctx, producer.Options{Codec: sarama.CompressionSnappy, MustExist: true, Report: c.group})
 	if err != nil {
 		return err
@@ -176,19 +182,17 @@ func (c *committer) serve(ctx context.Context) error {
 		if err == nil {
 			err = t.commit(ctx)
 		}
+		if !t.deadline.IsZero() && time.Since(t.deadline) > slowCommit {
+			c.limit = max(t.size/2, leastBytes)
+		} else if err == nil && t.size >= c.limit && time.Since(t.deadline) < slowCommit/2 {
+			c.limit = min(2*c.limit, mostBytes)
+		}
 		if err != nil {
-			c.giveUp(t)
+			// What no offset would bring again is kept for the next transaction.
+			c.unsent, c.waiting = slices.Concat(t.orphans, c.unsent), slices.Concat(t.errands, c.waiting)
 			return err
 		}
 		c.retries.Reset()
 		c.group.Recovered(commitTrouble)
 	}
-}
-
-// giveUp keeps for the next transaction what no offset would bring again.
-func (c *committer) giveUp(t *transaction) {
-	c.closeProducer() // it reads the units' batches
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.units, c.errands = slices.Concat(t.orphans, t.unsent, c.units), slices.Concat(t.errands, c.errands)
 }

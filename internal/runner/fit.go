@@ -13,6 +13,7 @@ import (
 	"github.com/millrace-io/millrace/internal/flow"
 	"github.com/millrace-io/millrace/internal/kafka"
 	"github.com/millrace-io/millrace/internal/kafka/consumer"
+	"github.com/millrace-io/millrace/internal/kafka/offsets"
 	"github.com/millrace-io/millrace/internal/state"
 )
 
@@ -42,7 +43,10 @@ func (r *runner) checkStored(ctx context.Context) error {
 	for _, topic := range topics {
 		i := slices.IndexFunc(r.graph.Shuffles(), func(s *flow.Shuffle) bool { return r.config.StateTopic(s.Bolt.Name) == topic })
 		if i >= 0 {
-			_, err = r.checkHeader(ctx, r.graph.Shuffles()[i], len(layouts[topic].Leaders))
+			s, partitions := r.graph.Shuffles()[i], len(layouts[topic].Leaders)
+			if _, err = r.checkHeader(ctx, s, partitions); err == nil && r.config.Group == "" {
+				err = r.checkOffsets(ctx, s.Bolt.Name, partitions)
+			}
 		} else if r.config.Group == "" {
 			err = r.checkOrphan(ctx, topic)
 		}
@@ -51,6 +55,41 @@ func (r *runner) checkStored(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// checkOffsets refuses state that has outlived the group's offsets: its input would be counted a second time.
+func (r *runner) checkOffsets(ctx context.Context, bolt string, partitions int) error {
+	// Offsets are committed before any state, so they are looked at after it.
+	used := false
+	for id := 0; id < partitions && !used; id++ {
+		err := r.replayAll(ctx, kafka.Partition{Topic: r.config.StateTopic(bolt), ID: int32(id)}, func(_ int64, key, value []byte) error {
+			if _, err := state.ReadHeader(key, value); err != nil {
+				return errEnough
+			}
+			return nil
+		})
+		if used = errors.Is(err, errEnough); !used && err != nil {
+			return err
+		}
+	}
+	if !used {
+		return nil
+	}
+	group, err := offsets.Describe(ctx, r.client, r.config.Name)
+	if err != nil || group.HasOffsets() {
+		return err
+	}
+	return daemon.Misconfigured(fmt.Errorf("bolt %s has stored state, but group %s has no offsets: it was deleted, or has had no member for longer than "+
+		"Kafka's offsets.retention.minutes. Say where to go on with `millrace offsets -c FILE --to TIME --keep-state`, "+
+		"or start with no state after `millrace state drop -c FILE %[1]s`", bolt, r.config.Name))
+}
+
+func (r *runner) replayAll(ctx context.Context, p kafka.Partition, visit consumer.Visit) error {
+	from, until, err := consumer.Range(ctx, r.client, p, sarama.ReadCommitted)
+	if err == nil {
+		_, err = consumer.Replay(ctx, r.client, p, from, until, visit)
+	}
+	return err
 }
 
 // checkOrphan is for a topic that is named like the state of a bolt which the topology does not have. It may be anybody's.
@@ -82,16 +121,11 @@ func (r *runner) checkHeader(ctx context.Context, s *flow.Shuffle, partitions in
 	return found, err
 }
 
-var errEnough = errors.New("only the first record is wanted")
+var errEnough = errors.New("no more records are wanted")
 
 // readHeader reports false for an empty topic.
 func (r *runner) readHeader(ctx context.Context, topic string) (h state.Header, found bool, err error) {
-	first := kafka.Partition{Topic: topic}
-	from, until, err := consumer.Range(ctx, r.client, first, sarama.ReadCommitted)
-	if err != nil {
-		return h, false, err
-	}
-	_, err = consumer.Replay(ctx, r.client, first, from, until, func(_ int64, key, value []byte) (err error) {
+	err = r.replayAll(ctx, kafka.Partition{Topic: topic}, func(_ int64, key, value []byte) (err error) {
 		if h, err = state.ReadHeader(key, value); err != nil {
 			return daemon.Misconfigured(fmt.Errorf("the first record of topic %s cannot be read: %w", topic, err))
 		}

@@ -41,10 +41,7 @@ func (r *runner) drain(ctx context.Context, s *flow.Shuffle) error {
 	for retries := new(backoff.Backoff); ; {
 		ends, err := r.client.Offsets(ctx, sarama.ReadUncommitted, newest)
 		if err == nil {
-			if err = r.reader.Await(ctx, ends); err == nil {
-				r.trim(ctx, ends)
-			}
-			return err
+			return r.reader.Await(ctx, ends)
 		}
 		if err := retries.Sleep(ctx); err != nil { // the consumer has the same trouble, and reports it
 			return err

@@ -6,7 +6,9 @@ import (
 	"testing"
 
 	"github.com/IBM/sarama"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
@@ -126,5 +128,16 @@ func TestAMillionKeysAreRestoredWithProgressByAMemberThatStays(t *testing.T) {
 	if !strings.Contains(log, `"percent"`) || !strings.Contains(log, `"keys":1000000`) || strings.Contains(log, "dropped this member") {
 		t.Error("the log does not show a million keys being restored by one member")
 	}
+	r.wantCounted()
+}
+
+func TestStateThatHasOutlivedTheGroupsOffsetsIsRefused(t *testing.T) {
+	r := onRealKafka(t, 2)
+	r.send(14, 2)
+	r.once(counting)
+	resp, err := (&kmsg.DeleteGroupsRequest{Groups: []string{r.name}}).RequestWith(t.Context(), r.Peer())
+	kt.Check(t, err)
+	kt.Check(t, kerr.ErrorForCode(resp.Groups[0].ErrorCode))
+	wantMisconfigured(t, r.start(counting, true).result(), "has no offsets", "--keep-state")
 	r.wantCounted()
 }

@@ -154,15 +154,20 @@ func (t *tenure) cause() error {
 	return errors.New("a bolt is slow, or a sink or Kafka has not confirmed")
 }
 
-// keepTrimming deletes what has been consumed of a shuffle.
+// keepTrimming deletes what has been consumed of a shuffle. It does so at the end too, as the group's offset may
+// expire while no runner runs.
 func (t *tenure) keepTrimming(ctx context.Context) {
 	var trimmed int64
-	repeat(ctx, trimEvery, func() bool {
+	step := func(ctx context.Context) bool {
 		if offset := t.claim.Committed(); offset > trimmed && t.trim(ctx, map[flow.Partition]int64{t.claim.Partition: offset}) {
 			trimmed = offset
 		}
 		return true
-	})
+	}
+	repeat(ctx, trimEvery, func() bool { return step(ctx) })
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
+	defer cancel()
+	step(closing)
 }
 
 func (r *runner) trim(ctx context.Context, before map[flow.Partition]int64) (ok bool) {

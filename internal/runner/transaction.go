@@ -27,7 +27,7 @@ type transaction struct {
 	deadline time.Time // zero while it is empty
 	shares   map[*tenure]*share
 	changes  int64
-	unsent   []*flow.Unit
+	size     int64
 	flights  []flight
 	counts   map[*outlet]*tally
 	// These have no offset, and so are kept until the commit.
@@ -62,16 +62,20 @@ func (t *transaction) fill(ctx context.Context) error {
 	for {
 		t.mu.Lock()
 		hurried := t.hurried
-		t.unsent, t.errands = t.units, t.committer.errands
-		t.units, t.committer.errands, t.hurried = nil, nil, false
+		t.unsent, t.waiting = append(t.unsent, t.units...), append(t.waiting, t.asked...)
+		t.units, t.asked, t.hurried = nil, nil, false
 		t.mu.Unlock()
 		for len(t.unsent) > 0 {
+			if t.size >= t.limit {
+				return nil
+			}
 			u := t.unsent[0]
 			t.unsent[0], t.unsent = nil, t.unsent[1:]
 			if err := t.add(ctx, u); err != nil {
 				return err
 			}
 		}
+		t.errands, t.waiting = t.waiting, nil
 		if open := !t.deadline.IsZero(); len(t.errands) > 0 || open && (hurried || t.changes >= maxChanges || !time.Now().Before(t.deadline)) {
 			return nil
 		} else if open && due == nil {
@@ -97,7 +101,7 @@ func (t *transaction) add(ctx context.Context, u *flow.Unit) error {
 		u.Free()
 		return nil
 	}
-	if t.deadline.IsZero() {
+	if t.size += u.Size(); t.deadline.IsZero() {
 		t.deadline = time.Now().Add(t.config.CommitInterval)
 	}
 	for _, out := range u.Outputs {

@@ -176,7 +176,9 @@ func (c *Consumer) hand(ctx context.Context, cl *Claim, b *event.Batch, next int
 	if revoked {
 		return errRevoked
 	}
-	c.Part.Step()
+	if !cl.subscription.Endless { // such a topic moves even while all work is stuck
+		c.Part.Step()
+	}
 	err := cl.reader.Receive(ctx, b, next)
 	if err == nil {
 		return nil

@@ -67,6 +67,9 @@ func Describe(ctx context.Context, client *kafka.Client, name string) (*Group, e
 	})
 }
 
+// HasOffsets reports whether the group has any offset, or one is pending.
+func (g *Group) HasOffsets() bool { return len(g.commits) > 0 }
+
 // Topics returns the topics for which the group has an offset or an assignment.
 func (g *Group) Topics() []string {
 	var topics []string
