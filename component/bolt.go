@@ -33,6 +33,14 @@ type Combiner interface {
 	Combine(ctx context.Context, in *event.Batch, t Task) error
 }
 
+// A Gatherer is a bolt without state whose calls can take long however few events they have, as when it waits
+// for something that works in periods. It is Pinned.
+type Gatherer interface {
+	// Gather is asked before each Process. After true, the call gets all the batches that wait for this worker from
+	// one input, as one. What such a call emits is delivered at least once, even in an exactly-once topology.
+	Gather() bool
+}
+
 // Closer may be implemented by a processor or a bolt that has something to free.
 type Closer interface {
 	// Close is called once, when no other call is running.
@@ -49,6 +57,9 @@ type Task interface {
 	Emit(stream string, e event.Event) event.Event
 	// Row puts a new event on a stream, and returns it. The fields that it is given are its body, as JSON.
 	Row(stream string) event.Event
+	// From names the spout or bolt, and its stream, that the batch has come from. Both are empty in a
+	// tick, and behind a shuffle.
+	From() (feeder, stream string)
 	// State returns the state of the partition that the call is for, or nil if the bolt has none.
 	State() State
 	// Clock says how far time has got.
@@ -111,8 +122,10 @@ type State interface {
 type BoltDescription struct {
 	// Streams names its streams besides the default one.
 	Streams []string
-	// Rows says that its output is made by Row.
+	// Rows says that its output is rows.
 	Rows bool
+	// Fields may name the fields of each stream's events in their order, for bolts that take them by position.
+	Fields map[string][]string
 	// Tick, unless 0, is the default of the setting tick.
 	Tick time.Duration
 	// Pinned says that it remembers keys in its own memory. The fields grouping then always gives a key to

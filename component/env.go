@@ -23,6 +23,8 @@ type Env struct {
 	Log zerolog.Logger
 	// Report takes the component's troubles and losses.
 	Report Reporter
+	// Place is nil for all but a topology's bolts and processors.
+	Place *Place
 }
 
 // Reporter tells the operator what is wrong. Only the engine implements it, so it may gain methods.

@@ -28,6 +28,8 @@ type crew struct {
 	workers []*worker
 	turn    chan struct{} // held while a single worker is at work
 	queue   queue
+	gathers bool
+	turns   atomic.Uint32 // of a Gatherer's workers, under the shuffle grouping
 
 	mu     sync.Mutex
 	pins   []uint16 // for each slot, its worker plus one
@@ -38,6 +40,7 @@ type crew struct {
 // A parcel is a batch whose events are shared out in jobs.
 type parcel struct {
 	unit   *Unit
+	from   string // the stream
 	batch  *event.Batch
 	weight int64
 	free   func()
@@ -58,41 +61,45 @@ func (g *Graph) addCrew(ctx context.Context, w *wiring, b config.Bolt) error {
 	c := &crew{Bolt: b, graph: g, turn: make(chan struct{}, 1)}
 	g.bolts = append(g.bolts, c)
 	to := w.declare(b.Name, b.Streams)
-	for range b.Parallelism {
-		worker, err := g.newWorker(ctx, b, to)
+	for i := range b.Parallelism {
+		worker, err := g.newWorker(ctx, b, i, to)
 		if err != nil {
 			return err
 		}
 		c.workers = append(c.workers, worker)
 	}
 	c.queue.init(len(c.workers))
-	w.roots[b.Name] = w.connect(b, func(grouping config.Grouping) taker {
+	_, c.gathers = c.workers[0].bolt.(component.Gatherer)
+	w.roots[b.Name] = w.connect(b, func(in config.Input) taker {
 		if !c.queued() {
-			return c.takeAlone
+			return func(u *Unit, b *event.Batch) error { return c.takeAlone(u, b, in) }
 		}
-		return func(u *Unit, b *event.Batch) error { return c.shareOut(u, b, grouping) }
+		return func(u *Unit, b *event.Batch) error { return c.shareOut(u, b, in) }
 	})
 	return nil
 }
 
-func (c *crew) queued() bool { return len(c.workers) > 1 }
+func (c *crew) queued() bool { return len(c.workers) > 1 || c.gathers }
 
-func (c *crew) takeAlone(u *Unit, b *event.Batch) error {
+func (c *crew) takeAlone(u *Unit, b *event.Batch, in config.Input) error {
 	select {
 	case c.turn <- struct{}{}:
 		defer func() { <-c.turn }()
+		c.workers[0].from = in.Stream
 		return c.workers[0].process(u, b)
 	case <-u.ctx.Done():
 		return u.ctx.Err()
 	}
 }
 
-func (c *crew) shareOut(u *Unit, b *event.Batch, grouping config.Grouping) error {
-	p := &parcel{unit: u}
+func (c *crew) shareOut(u *Unit, b *event.Batch, in config.Input) error {
+	p := &parcel{unit: u, from: in.Stream}
 	p.batch, p.free = c.graph.Pool.Keep(b)
-	jobs := c.plan(p.batch, grouping)
+	jobs := c.plan(p.batch, in.Grouping)
 	for i := range jobs {
-		jobs[i].parcel = p
+		if jobs[i].parcel = p; c.gathers && jobs[i].worker == anyWorker {
+			jobs[i].worker = int(c.turns.Add(1) % uint32(len(c.workers)))
+		}
 	}
 	p.weight = int64(p.batch.Footprint() + len(jobs)*jobOverhead)
 	p.left.Store(int32(len(jobs)))
@@ -144,7 +151,7 @@ func (c *crew) planByKey(b *event.Batch) (jobs []job) {
 		c.key = component.AppendKey(c.key[:0], b.At(i), c.GroupBy)
 		group := xxhash.Sum64(c.key) | 1
 		first := job{worker: anyWorker, lane: group}
-		if c.Pinned {
+		if c.Pinned || c.gathers {
 			first = job{worker: c.pin(group >> 1 % pinSlots)}
 			group = uint64(first.worker)
 		}
@@ -174,35 +181,33 @@ func (c *crew) run(w *worker, j job) {
 		j.tick(w)
 		return
 	}
-	u := j.unit
-	err := u.ctx.Err()
-	var b *event.Batch
-	if err == nil {
-		b = c.graph.Pool.Get()
-		for _, i := range j.events {
+	b := c.graph.Pool.Get()
+	err := j.unpack(b)
+	if w.from = j.from; err == nil {
+		err = w.process(j.unit, b)
+	}
+	j.unit.end(err)
+}
+
+// unpack appends the job's events to a batch, unless its unit is over.
+func (j job) unpack(b *event.Batch) error {
+	err := j.unit.ctx.Err()
+	for _, i := range j.events {
+		if err == nil {
 			b.Append(j.batch.At(int(i)))
 		}
 	}
 	if j.left.Add(-1) == 0 {
 		j.free()
-		u.account.charge(-j.weight)
+		j.unit.account.charge(-j.weight)
 	}
-	if err == nil {
-		err = w.process(u, b)
-	}
-	u.end(err)
+	return err
 }
 
 func (c *crew) start(ctx context.Context) {
-	if c.queued() {
-		context.AfterFunc(ctx, c.queue.close)
-		for i, w := range c.workers {
-			c.graph.running.Go(func() {
-				for j, ok := c.queue.next(i, 0); ok; j, ok = c.queue.next(i, j.lane) {
-					c.run(w, j)
-				}
-			})
-		}
+	context.AfterFunc(ctx, c.queue.close)
+	for i := 0; i < len(c.workers) && c.queued(); i++ {
+		c.graph.running.Go(func() { c.work(ctx, i) })
 	}
 	for i := 0; i < len(c.workers) && c.Tick > 0; i++ {
 		c.graph.running.Go(func() { c.keepTicking(ctx, i) })

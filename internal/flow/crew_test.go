@@ -60,8 +60,9 @@ func (l *live) finished(u *Unit) {
 			l.got = append(l.got, fmt.Sprintf("%s %s", out.Batch.At(i).Key(), out.Batch.At(i).Body()))
 		}
 	}
-	l.next = u.Next
-	u.Free()
+	if u.Free(); u.Task != nil {
+		l.next = u.Next
+	}
 }
 
 func (l *live) offset() int64 {
@@ -178,4 +179,47 @@ func TestEveryWorkerGetsTicks(t *testing.T) {
 		defer l.mu.Unlock()
 		return len(slices.Compact(slices.Sorted(slices.Values(l.got)))) == 3
 	})
+}
+
+func TestAGathererGetsAllThatHasWaitedInOneCall(t *testing.T) {
+	sizes, release := make(chan int, 10), make(chan struct{})
+	l := startLive(t, "parallelism: 1", &script{gathers: true, process: func(worker int, b *event.Batch, t component.Task) error {
+		sizes <- b.Len()
+		<-release
+		return passAll(worker, b, t)
+	}})
+	check(t, l.Receive(records(in(0), 0, "a 0"), 1))
+	<-sizes
+	for n := range int64(3) {
+		check(t, l.Receive(records(in(0), n+1, fmt.Sprint("a ", n+1)), n+2))
+	}
+	release <- struct{}{}
+	if size := <-sizes; size != 3 || l.offset() != 1 {
+		t.Errorf("the second call has %d events, at the offset %d", size, l.offset())
+	}
+	close(release)
+	kafkatest.Eventually(t, "the last offset", func() bool { return l.offset() == 4 })
+	kafkatest.SameLines(t, l.got, []string{"a 0", "a 1", "a 2", "a 3"})
+}
+
+func TestABoltLearnsItsPlaceAndWhereEachBatchIsFrom(t *testing.T) {
+	last := &script{process: func(_ int, b *event.Batch, t component.Task) error {
+		feeder, stream := t.From()
+		t.Emit("", b.At(0)).SetBody([]byte(feeder + "/" + stream))
+		return nil
+	}}
+	r := simulate(t, 1, `
+bolts:
+  first: {type: first, from: in, streams: x}
+  last: {type: last, from: [in, first.x], parallelism: 2, group_by: key}
+sinks: {out: {type: none, from: [first, last]}}`, map[string]*script{"last": last, "first": {
+		BoltDescription: component.BoltDescription{Fields: map[string][]string{"x": {"word"}}},
+		process:         func(_ int, b *event.Batch, t component.Task) error { t.Emit("x", b.At(0)); return nil },
+	}})
+	r.feed(0, "a 1")
+	r.want("out", "first/x", "in/")
+	const want = "&{t 0s 1 map[first:1 in:1 last:2 out:1] [{in  last fields [key] []} {first x last fields [key] [word]}] [{last  out shuffle [] []}]}"
+	if got := fmt.Sprint(last.places[1]); got != want {
+		t.Errorf("the place is %s", got)
+	}
 }

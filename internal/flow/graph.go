@@ -144,11 +144,11 @@ func (w *wiring) declare(feeder string, names []string) streams {
 }
 
 // connect feeds a bolt, and returns the roots that its input comes from.
-func (w *wiring) connect(b config.Bolt, take func(config.Grouping) taker) (roots []*root) {
+func (w *wiring) connect(b config.Bolt, take func(config.Input) taker) (roots []*root) {
 	seen := map[*root]bool{}
 	for _, in := range b.From {
 		from := w.named[in.Stream]
-		from.takers = append(from.takers, take(in.Grouping))
+		from.takers = append(from.takers, take(in))
 		for _, r := range w.roots[config.Feeder(in.Stream)] {
 			if !seen[r] {
 				seen[r], roots = true, append(roots, r)

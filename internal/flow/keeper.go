@@ -37,7 +37,7 @@ func (g *Graph) OpenShuffle(ctx context.Context, s *Shuffle, id int32, input Inp
 // OpenBolt opens the instance of a shuffle's task.
 func (t *Task) OpenBolt() error {
 	k, s := t.keeper, t.Shuffle
-	w, err := t.graph.newWorker(t.ctx, s.Bolt, s.streams)
+	w, err := t.graph.newWorker(t.ctx, s.Bolt, int(t.ID), s.streams)
 	if err == nil {
 		k.worker, w.store, w.log, w.combined = w, k.store, fmt.Sprintf("%s/%d", s.Topic, t.ID), s.combiner != nil
 	}

@@ -1,6 +1,9 @@
 package flow
 
-import "sync"
+import (
+	"slices"
+	"sync"
+)
 
 // queue holds a crew's jobs. A job for one worker comes before those for any. Of each lane only the oldest job
 // is on offer, so a slow key holds up one worker and its own later events, and nothing else.
@@ -55,6 +58,19 @@ func (q *queue) next(worker int, finished uint64) (job, bool) {
 		}
 	}
 	return job{}, false
+}
+
+// takeOwn takes those of a worker's own jobs that are wanted.
+func (q *queue) takeOwn(worker int, wanted func(job) bool) (taken []job) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.own[worker] = slices.DeleteFunc(q.own[worker], func(j job) bool {
+		if wanted(j) {
+			taken = append(taken, j)
+		}
+		return wanted(j)
+	})
+	return taken
 }
 
 func pop(jobs *[]job) (first job) {

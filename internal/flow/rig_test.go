@@ -22,6 +22,8 @@ type script struct {
 	component.BoltDescription
 	process func(worker int, in *event.Batch, t component.Task) error
 	tick    func(t component.Task) error
+	gathers bool
+	places  []*component.Place
 }
 
 // scripted has a bolt's settings, and is what it opens.
@@ -43,6 +45,10 @@ func (s scripted) Tick(_ context.Context, t component.Task) error {
 	}
 	return s.tick(t)
 }
+
+type gathering struct{ scripted }
+
+func (gathering) Gather() bool { return true }
 
 type described struct {
 	Streams []string `yaml:"streams"`
@@ -73,8 +79,11 @@ func configure(t fataler, text string, scripts map[string]*script) *config.Topol
 	definitions := []component.Definition{component.DefineSink[struct{}]("none", "", nil)}
 	for name, s := range scripts {
 		opened := -1
-		definitions = append(definitions, component.DefineBolt(name, "", func(context.Context, *described, component.Env) (component.Bolt, error) {
+		definitions = append(definitions, component.DefineBolt(name, "", func(_ context.Context, _ *described, env component.Env) (component.Bolt, error) {
 			opened++
+			if s.places = append(s.places, env.Place); s.gathers {
+				return gathering{scripted{s, opened}}, nil
+			}
 			return scripted{s, opened}, nil
 		}))
 	}
@@ -83,7 +92,7 @@ func configure(t fataler, text string, scripts map[string]*script) *config.Topol
 	for i := range file.Topology.Bolts {
 		b := &file.Topology.Bolts[i]
 		s := scripts[b.Definition.Type]
-		if b.Pinned = s.Pinned; s.State != nil {
+		if b.Pinned, b.Fields = s.Pinned, s.Fields; s.State != nil {
 			s.State.By, b.State = b.State.By, s.State
 		}
 	}

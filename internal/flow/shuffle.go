@@ -74,7 +74,7 @@ func (g *Graph) addShuffle(ctx context.Context, w *wiring, b config.Bolt) error 
 	s.root = root{name: b.Name, streams: w.declare(b.Name, b.Streams)}
 	s.layout = uint32(xxhash.Sum64String(s.Layout()))
 	// The bolt is opened here even if it has nothing to combine, so that its errors show at the start.
-	instance, err := g.newWorker(ctx, b, s.streams)
+	instance, err := g.newWorker(ctx, b, 0, s.streams)
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (g *Graph) addShuffle(ctx context.Context, w *wiring, b config.Bolt) error 
 		b.At(0).Fail(fmt.Errorf("the event has %d bytes, and the limit for a bolt with state is %s", b.Size(), component.Size(maxEventBytes)))
 		return nil
 	})
-	s.feeders = w.connect(b, func(config.Grouping) taker { return s.take })
+	s.feeders = w.connect(b, func(config.Input) taker { return s.take })
 	for _, r := range s.feeders {
 		r.reaches = append(r.reaches, s)
 	}

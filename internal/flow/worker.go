@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/millrace-io/millrace/component"
@@ -35,6 +36,7 @@ type worker struct {
 
 	// These are for the current call.
 	unit    *Unit
+	from    string // the stream
 	clock   component.Clock
 	emitted map[string]*event.Batch
 	inRows  map[string]bool // the batch's last run is one of rows
@@ -62,12 +64,14 @@ func (g *Graph) newBareWorker(b config.Bolt, to streams) *worker {
 	return w
 }
 
-func (g *Graph) newWorker(ctx context.Context, b config.Bolt, to streams) (*worker, error) {
+func (g *Graph) newWorker(ctx context.Context, b config.Bolt, i int, to streams) (*worker, error) {
 	w := g.newBareWorker(b, to)
+	env := g.Env(w.part)
+	env.Place = g.placeOf(b, i)
 	err := delivery.Guard(func() (err error) {
 		if b.Definition.Kind == component.KindProcessor {
-			w.stage.Processor, err = component.Open[component.Processor](ctx, b.Configured, g.Env(w.part))
-		} else if w.bolt, err = component.Open[component.Bolt](ctx, b.Configured, g.Env(w.part)); err == nil {
+			w.stage.Processor, err = component.Open[component.Processor](ctx, b.Configured, env)
+		} else if w.bolt, err = component.Open[component.Bolt](ctx, b.Configured, env); err == nil {
 			w.drive(w.bolt.Process)
 		}
 		return err
@@ -175,6 +179,7 @@ func (w *worker) consume(u *Unit, b *event.Batch) error {
 
 // tick reports false if the bolt has failed. That is undone and reported, and is left to the next tick.
 func (w *worker) tick(u *Unit) (ok bool, err error) {
+	w.from = ""
 	w.begin()
 	switch err := w.call(u, func() error { return delivery.Guard(func() error { return w.bolt.Tick(u.ctx, w) }) }); {
 	case u.ctx.Err() != nil:
@@ -258,6 +263,11 @@ func (w *worker) Row(stream string) event.Event {
 	row := b.Add(nil, 0, 0)
 	row.SetRow()
 	return row
+}
+
+func (w *worker) From() (feeder, stream string) {
+	feeder, stream, _ = strings.Cut(w.from, ".")
+	return feeder, stream
 }
 
 func (w *worker) State() component.State {
