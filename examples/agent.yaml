@@ -13,6 +13,6 @@ sources:
 sinks:
   out:
     type: kafka
-    topic: access-logs
+    topic: ${TOPIC:-access-logs}
     create_topics: {partitions: 4}
     headers: [host, file] # the topology gets these as fields

@@ -26,7 +26,7 @@ import (
 )
 
 // shownOnce is how many results a run with --once prints.
-const shownOnce = 10
+const shownOnce = 24
 
 type demo struct {
 	sample   *sampleLog // nil with the user's files
@@ -51,14 +51,14 @@ func Run(ctx context.Context, files []string, once bool) (err error) {
 	defer stop()
 
 	d := &demo{console: cli.NewConsole()}
-	bolts, shows := sampleBolts, "parse, keep status >= 500, select"
+	format := accessLog
 	if len(files) == 0 {
 		files = []string{filepath.Join(dir, "access.log")}
-		if d.sample, err = newSampleLog(files[0]); err != nil {
+		if d.sample, err = newSampleLog(files[0], once); err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, d.sample.file.Close()) }()
-	} else if bolts, shows, err = planFor(files); err != nil {
+	} else if files, format, err = survey(files); err != nil {
 		return daemon.Misconfigured(err)
 	}
 
@@ -67,23 +67,27 @@ func Run(ctx context.Context, files []string, once bool) (err error) {
 		return err
 	}
 	defer cluster.Close()
-	if err := cluster.CreateTopic("logs", broker.Partitions, nil); err != nil {
-		return err
+	topics := topicsFor(files)
+	for _, topic := range topics {
+		if err := cluster.CreateTopic(topic, 1, nil); err != nil {
+			return err
+		}
 	}
+	plan, shows := planFor(format, once)
 	addr := cluster.ListenAddrs()[0]
-	if d.agent, err = agentConfig(dir, addr, files); err != nil {
+	if d.agent, err = agentConfig(dir, addr, files, topics); err != nil {
 		return err
 	}
-	if d.topology, err = topologyConfig(addr, bolts); err != nil {
+	if d.topology, err = topologyConfig(addr, topics, plan); err != nil {
 		return err
 	}
-	fmt.Fprintf(os.Stderr, "%s\n  → agent → topic logs, on the embedded broker at %s\n  → topology: %s\n\n", strings.Join(files, ", "), addr, shows)
+	fmt.Fprintf(os.Stderr, "%s\n  → agent → the embedded Kafka broker at %s\n  → topology: %s\n\n", strings.Join(files, ", "), addr, shows)
 
 	d.options = daemon.Options{Once: once, Timeout: time.Minute, Log: d.console.Logger(zerolog.WarnLevel), Stdout: bestEffort{d.console.Stdout()}}
 	if once {
 		err = d.runOnce(ctx)
 	} else {
-		err = d.runLive(ctx)
+		err = d.runLive(ctx, format)
 	}
 	if err == nil {
 		fmt.Printf("\n%d lines read, %d shipped, %d processed; %d results\n", d.shipped.Read, d.shipped.Delivered, d.processed.Read, d.processed.Delivered)
@@ -91,28 +95,9 @@ func Run(ctx context.Context, files []string, once bool) (err error) {
 	return err
 }
 
-// planFor returns the bolts for the user's files, and what they do in words.
-func planFor(files []string) (bolts, shows string, err error) {
-	format := ""
-	for i, path := range files {
-		found, err := formatOf(path)
-		if err != nil {
-			return "", "", err
-		}
-		if i > 0 && found != format {
-			found = ""
-		}
-		format = found
-	}
-	if format == "" {
-		return boltsFor(format), "every line as it is", nil
-	}
-	return boltsFor(format), "parse as " + format, nil
-}
-
 func (d *demo) runOnce(ctx context.Context) (err error) {
 	if d.sample != nil {
-		if err := d.sample.write(sampleLines); err != nil {
+		if err := d.sample.write(minutesOnce); err != nil {
 			return err
 		}
 	}
@@ -128,17 +113,16 @@ func (d *demo) runOnce(ctx context.Context) (err error) {
 	return err
 }
 
-func (d *demo) runLive(ctx context.Context) error {
-	fmt.Fprint(os.Stderr, "New results appear as lines are written. Ctrl-C ends the demo.\n\n")
+func (d *demo) runLive(ctx context.Context, f format) error {
 	group, ctx := errgroup.WithContext(ctx)
+	pace := "New results appear as lines are written."
 	if d.sample != nil {
-		group.Go(func() error {
-			if err := d.sample.write(shownOnce * 50); err != nil {
-				return err
-			}
-			return d.sample.keepWriting(ctx)
-		})
+		pace = fmt.Sprintf("The sample log gains a minute every %s.", livePace)
+		group.Go(func() error { return d.sample.keepWriting(ctx) })
+	} else if f == accessLog {
+		pace = "A minute's rows appear when it is over."
 	}
+	fmt.Fprint(os.Stderr, pace, " Ctrl-C ends the demo.\n\n")
 	group.Go(func() (err error) {
 		d.shipped, err = agent.Run(ctx, d.agent, d.options)
 		return err

@@ -13,15 +13,15 @@ func demoCommand() *cobra.Command {
 		Use:   "demo [FILE...]",
 		Short: "Run a broker, an agent and a topology in one process",
 		Long: `Demo starts the embedded broker, ships log files to it with an agent, and processes them with
-a topology. With no files, it writes an access log of its own and shows the failed requests.
-Your files are only read; their lines are shown parsed if they are access logs or JSON. The
-broker holds all of them in memory, and nothing is kept afterwards.`,
+a topology. Access logs are counted: requests per minute by status. With no files, it writes
+such a log itself. Other files are shown line by line, parsed if they are JSON. Your files are
+only read. The broker holds all of them in memory, and nothing is kept afterwards.`,
 		Example: `  millrace demo --once
   millrace demo /var/log/nginx/access.log`,
 		RunE: cli.Action(func(cmd *cobra.Command, files []string) error {
 			return demo.Run(cmd.Context(), files, once)
 		}),
 	}
-	cmd.Flags().BoolVar(&once, "once", false, "handle what the files hold now, print the counts, and exit")
+	cmd.Flags().BoolVar(&once, "once", false, "handle what the files hold now, print the first results, and exit")
 	return cmd
 }
