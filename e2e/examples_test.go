@@ -112,7 +112,7 @@ func TestTheExampleCallsAWebhookForABadMinute(t *testing.T) {
 	}))
 	defer hook.Close()
 	x.setenv("WEBHOOK", hook.URL)
-	x.ship("error-alert/input.log", "access-logs")
+	x.ship("error-alert/input.log", "shop-logs")
 	x.once("millrace-topology")
 	wantLines(t, calls.lines(), `application/json {"text": "2 of 10 requests failed", "minute": "2026-01-05T10:01:00Z", "share": 0.2}`)
 }

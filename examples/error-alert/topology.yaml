@@ -1,12 +1,12 @@
 # Calls a webhook for each minute in which more than 5% of the answers were 5xx.
-#   LOGS=error-alert/input.log millrace agent -c examples/agent.yaml --once
+#   LOGS=error-alert/input.log TOPIC=shop-logs millrace agent -c examples/agent.yaml --once
 #   millrace-topology -c examples/error-alert/topology.yaml --once
 # Set WEBHOOK to your own, or first start a stand-in: millrace agent -c examples/error-alert/receiver.yaml
 name: error-alert
 kafka:
   brokers: ${BROKERS:-127.0.0.1:9092}
 spouts:
-  logs: {topics: access-logs}
+  logs: {topics: shop-logs}
 bolts:
   parse: {type: parse, from: logs, format: combined}
   minutes:

@@ -1,5 +1,5 @@
 # Writes each minute's hits and bytes by status to the topic web-stats, exactly once, and prints the failed requests.
-#   TOPIC=logs millrace agent -c examples/agent.yaml --once
+#   LOGS=web-stats/input.log TOPIC=logs millrace agent -c examples/agent.yaml --once
 #   millrace-topology -c examples/web-stats/topology.yaml --once
 name: web-stats                       # the consumer group, and the prefix of every topic and id of ours
 kafka: {brokers: ["${BROKERS:-127.0.0.1:9092}"]}
