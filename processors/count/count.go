@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/processors/internal/intern"
 	"github.com/millrace-io/millrace/processors/internal/keys"
 	"github.com/millrace-io/millrace/processors/internal/stored"
 )
@@ -67,11 +68,12 @@ var errNoPartial = errors.New("the event is not a partial count of this bolt")
 
 type bolt struct {
 	*Settings
-	names    [][]byte
-	as       []byte
-	partials partials
-	values   []event.Value
-	scratch  []byte
+	names   [][]byte
+	as      []byte
+	seen    intern.Table // the keys of one batch
+	counts  []int64      // of those
+	values  []event.Value
+	scratch []byte
 }
 
 func open(_ context.Context, s *Settings, _ component.Env) (component.Bolt, error) {

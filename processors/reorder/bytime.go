@@ -90,18 +90,19 @@ func (b *byTime) Tick(_ context.Context, t component.Task) error {
 }
 
 func (b *byTime) release(t component.Task, until time.Time) error {
-	state, believable := t.State(), t.Clock().Latest
-	if believable.IsZero() {
-		believable = t.Clock().Now
+	state, latest := t.State(), t.Clock().Latest
+	if latest.IsZero() {
+		latest = t.Clock().Now
 	}
-	believable = believable.Add(maxLead)
 	before, err := readReleased(state)
 	if err != nil {
 		return err
 	}
 	released := before
 	err = b.queue.Release(state, until, func(e event.Event) {
-		if b.emit(t, e, false); !e.Time().After(believable) {
+		// Latest follows the events through the shuffle, so in a backlog it may be far behind those released.
+		others := time.Unix(0, max(latest.UnixNano(), released))
+		if b.emit(t, e, false); e.Time().Sub(others) <= maxLead {
 			released = max(released, e.Time().UnixNano())
 		}
 	})

@@ -121,3 +121,15 @@ func TestMoreThanOneCallCanEmitIsReleasedInOrderAndInTime(t *testing.T) {
 		}
 	}
 }
+
+// Latest lags the events whenever their mark is still in the shuffle. Here the time of day holds it back.
+func TestWhatComesAfterItsTurnIsMarkedHoweverFarTheReleasedAreAheadOfTheWatermark(t *testing.T) {
+	const now = 24 * 60 * 60
+	r := bolttest.Open(t, Definition(), 1, "max_wait: 1s")
+	r.Feed(0, timed(now, now+500, now+1000, now+1500)...)
+	r.Advance(time.Second)
+	want(t, r, "86400 86900 87400 87900")
+	r.Feed(0, timed(now+1200)...)
+	r.Advance(time.Second)
+	want(t, r, "87600!")
+}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/processors/internal/intern"
 	"github.com/millrace-io/millrace/processors/window/internal/aggregate"
-	"github.com/millrace-io/millrace/processors/window/internal/intern"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
-	"github.com/millrace-io/millrace/processors/internal/subject"
+	"github.com/millrace-io/millrace/processors/internal/keys"
 	"github.com/millrace-io/millrace/processors/window/internal/aggregate"
 )
 
@@ -114,9 +114,7 @@ func (s *Settings) DescribeBolt() component.BoltDescription {
 // FieldUse returns what goes into the rows. No field passes through.
 func (s *Settings) FieldUse() component.FieldUse {
 	use := component.FieldUse{Reads: []string{"time"}, Writes: []string{startField, endField, lateField}, Removes: []string{component.AnyField}}
-	for _, field := range s.By {
-		use.Reads, use.Writes = append(use.Reads, subject.Roots(field)...), append(use.Writes, field.Root())
-	}
+	use.Reads, use.Writes = append(use.Reads, keys.Roots(s.By)...), append(use.Writes, keys.Roots(s.By)...)
 	for _, entry := range s.Aggregate {
 		use.Reads, use.Writes = append(use.Reads, entry.Value.Reads()...), append(use.Writes, entry.Key)
 	}

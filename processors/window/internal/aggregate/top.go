@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/millrace-io/millrace/event"
-	"github.com/millrace-io/millrace/processors/window/internal/intern"
+	"github.com/millrace-io/millrace/processors/internal/intern"
 )
 
 const topValues = 1 << 10
