@@ -86,6 +86,7 @@ func (m *model) settle(now time.Time) {
 }
 
 func TestSequencesComeOutAsAModelSays(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		r := bolttest.Open(t, Definition(), 3, "sequence: seq, by: host, max_wait: 1s, partitions: 2")
 		var models [3]model

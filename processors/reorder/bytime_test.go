@@ -22,6 +22,7 @@ func timed(seconds ...int) (lines []bolttest.Line) {
 }
 
 func TestDisorderWithinMaxWaitIsSortedWhateverTheBatches(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		r := bolttest.Open(t, Definition(), 3, "max_wait: 5s")
 		var reached [3]int
@@ -48,6 +49,7 @@ func TestDisorderWithinMaxWaitIsSortedWhateverTheBatches(t *testing.T) {
 }
 
 func TestNoEventWaitsTooLongAndJustThoseOutOfOrderAreMarked(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		r := bolttest.Open(t, Definition(), 3, "max_wait: 2s")
 		waiting, n, highest := map[string]waiter{}, 0, 0
@@ -108,6 +110,7 @@ func TestOneAbsurdTimeMakesNoLaterEventLate(t *testing.T) {
 }
 
 func TestMoreThanOneCallCanEmitIsReleasedInOrderAndInTime(t *testing.T) {
+	t.Parallel()
 	for _, settings := range []string{"max_wait: 1s", "max_wait: 1s, sequence: n"} {
 		r := bolttest.Open(t, Definition(), 2, settings)
 		var seconds []int

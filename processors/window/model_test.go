@@ -150,6 +150,7 @@ func run(t *rapid.T, settings string, regrace bool) (*model, map[cell]tally) {
 }
 
 func TestJustTheEventsOfClosedWindowsAreLate(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		if m, onTime := run(t, "partitions: 1", false); !maps.Equal(onTime, m.emitted) {
 			t.Fatalf("the rows that are not late are\n%v, want\n%v", onTime, m.emitted)
@@ -158,6 +159,7 @@ func TestJustTheEventsOfClosedWindowsAreLate(t *testing.T) {
 }
 
 func TestRowsAddUpWhenGraceChangesAndTheStateIsFull(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		run(t, "partitions: 3, max_state: "+rapid.SampledFrom([]string{"1KiB", "4KiB", "1GiB"}).Draw(t, "max_state"), true)
 	})

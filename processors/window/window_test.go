@@ -251,6 +251,7 @@ func TestAnEventThatDoesNotFitAddsNothing(t *testing.T) {
 }
 
 func TestManyKeysAllComeOutWhetherTheyFitOrNot(t *testing.T) {
+	t.Parallel()
 	const keys = 5000 // more than one tick emits
 	for _, limit := range []string{"1KiB", "256MiB"} {
 		r := bolttest.Open(t, Definition(), 1, `size: 1m, by: k, partitions: 1, max_state: `+limit)
