@@ -22,6 +22,7 @@ func timed(seconds ...int) (lines []bolttest.Line) {
 }
 
 func TestDisorderWithinMaxWaitIsSortedWhateverTheBatches(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		r := bolttest.Open(t, Definition(), 3, "max_wait: 5s")
 		var reached [3]int
@@ -48,6 +49,7 @@ func TestDisorderWithinMaxWaitIsSortedWhateverTheBatches(t *testing.T) {
 }
 
 func TestNoEventWaitsTooLongAndJustThoseOutOfOrderAreMarked(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		r := bolttest.Open(t, Definition(), 3, "max_wait: 2s")
 		waiting, n, highest := map[string]waiter{}, 0, 0
@@ -108,6 +110,7 @@ func TestOneAbsurdTimeMakesNoLaterEventLate(t *testing.T) {
 }
 
 func TestMoreThanOneCallCanEmitIsReleasedInOrderAndInTime(t *testing.T) {
+	t.Parallel()
 	for _, settings := range []string{"max_wait: 1s", "max_wait: 1s, sequence: n"} {
 		r := bolttest.Open(t, Definition(), 2, settings)
 		var seconds []int
@@ -120,4 +123,16 @@ func TestMoreThanOneCallCanEmitIsReleasedInOrderAndInTime(t *testing.T) {
 			t.Errorf("%s: some are missing or out of order", settings)
 		}
 	}
+}
+
+// Latest lags the events whenever their mark is still in the shuffle. Here the time of day holds it back.
+func TestWhatComesAfterItsTurnIsMarkedHoweverFarTheReleasedAreAheadOfTheWatermark(t *testing.T) {
+	const now = 24 * 60 * 60
+	r := bolttest.Open(t, Definition(), 1, "max_wait: 1s")
+	r.Feed(0, timed(now, now+500, now+1000, now+1500)...)
+	r.Advance(time.Second)
+	want(t, r, "86400 86900 87400 87900")
+	r.Feed(0, timed(now+1200)...)
+	r.Advance(time.Second)
+	want(t, r, "87600!")
 }
