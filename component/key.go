@@ -7,7 +7,8 @@ import (
 	"github.com/millrace-io/millrace/event"
 )
 
-// ValueOf returns the value at p. Where the event has no such field, body, key and time are its own.
+// ValueOf returns the value at p. Where the event has no such field, body, key and time are its own, and
+// message is the body unless that was parsed, as in the JSON encoding.
 func ValueOf(e event.Event, p event.Path) event.Value {
 	v := e.Get(p)
 	if !v.IsNull() {
@@ -16,6 +17,10 @@ func ValueOf(e event.Event, p event.Path) event.Value {
 	switch p.String() {
 	case "body":
 		return event.Bytes(e.Body())
+	case "message":
+		if _, isField := e.Lookup(p); !isField && !e.Parsed() {
+			return event.Bytes(e.Body())
+		}
 	case "time":
 		return event.Time(e.Time())
 	case "key":
@@ -27,14 +32,18 @@ func ValueOf(e event.Event, p event.Path) event.Value {
 }
 
 // AppendKey appends bytes that are the same for two events exactly when ValueOf is for each path. A whole
-// float is the same as its int. The bytes never change from release to release, so they may be stored.
+// float is the same as its int, and ints sort as numbers. The bytes never change from release to release, so they may be stored.
 func AppendKey(dst []byte, e event.Event, by []event.Path) []byte {
 	for _, p := range by {
 		v := ValueOf(e, p)
 		if f := v.Float(); v.Kind() == event.KindFloat && f == math.Trunc(f) && math.Abs(f) < 1<<63 {
 			v = event.Int(int64(f))
 		}
-		dst = v.AppendEncoded(dst)
+		if v.Kind() == event.KindInt {
+			dst = AppendOrdered(append(dst, byte(event.KindInt)), v.Int())
+		} else {
+			dst = v.AppendEncoded(dst)
+		}
 	}
 	return dst
 }
@@ -44,10 +53,14 @@ func AppendKey(dst []byte, e event.Event, by []event.Path) []byte {
 func KeyValues(dst []event.Value, key []byte) (_ []event.Value, ok bool) {
 	for len(key) > 0 {
 		var v event.Value
-		if v, key, ok = event.CutValue(key); !ok {
+		var rest []byte
+		if v, rest, ok = event.CutValue(key); !ok {
 			return dst, false
 		}
-		dst = append(dst, v)
+		if v.Kind() == event.KindInt {
+			v = event.Int(Ordered(key[1:]))
+		}
+		dst, key = append(dst, v), rest
 	}
 	return dst, true
 }

@@ -55,7 +55,11 @@ func FuzzKeyValues(f *testing.F) {
 		var again []byte
 		for _, v := range values {
 			v.AppendJSON(nil)
-			again = v.AppendEncoded(again)
+			if v.Kind() == event.KindInt {
+				again = component.AppendOrdered(append(again, byte(event.KindInt)), v.Int())
+			} else {
+				again = v.AppendEncoded(again)
+			}
 		}
 		if ok && !bytes.Equal(again, key) {
 			t.Errorf("%x comes back as %x", key, again)

@@ -69,5 +69,11 @@ func (e Event) SetParsed(is bool) {
 	}
 }
 
+// Index returns the event's place in its batch.
+func (e Event) Index() int { return e.i }
+
+// Dropped reports whether Drop was called.
+func (e Event) Dropped() bool { return e.row().flags&dropped != 0 }
+
 // Drop discards the event on purpose. It keeps its index until the processor returns.
 func (e Event) Drop() { e.row().flags |= dropped }

@@ -24,7 +24,7 @@ func (m *mark) reset() {
 // Fail reports that a processor cannot handle this event, and undoes its edits since the last Mark.
 // The engine then applies the processor's on_error. Only the first failure of an event counts.
 func (e Event) Fail(err error) {
-	e = e.whole()
+	e = e.Whole()
 	r, m := e.row(), &e.b.mark
 	if r.flags&failed == 0 {
 		m.failures = append(m.failures, Failure{e.i, err})

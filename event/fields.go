@@ -218,11 +218,6 @@ func (e Event) Fields() iter.Seq2[[]byte, Value] {
 				return
 			}
 		}
-		fields := b.table(own)
-		for i := range fields {
-			if f := &fields[i]; f.kind != hidden && !yield(b.bytes(f.name), b.value(f)) {
-				return
-			}
-		}
+		b.entries(own)(yield)
 	}
 }

@@ -18,13 +18,13 @@ func (e Event) AddPart(start, end int64) Event {
 	r.start, r.end = start, end
 	r.flags = r.flags&^dropped | isPart
 	b.moveToEnd(&r.fields)
-	b.mark.parts = append(b.mark.parts, part{at: len(b.rows), of: e.whole().i})
+	b.mark.parts = append(b.mark.parts, part{at: len(b.rows), of: e.Whole().i})
 	b.rows = append(b.rows, r)
 	return Event{b, len(b.rows) - 1}
 }
 
-// whole returns the event that e is a part of, or else e.
-func (e Event) whole() Event {
+// Whole returns the event that e is a part of, or else e.
+func (e Event) Whole() Event {
 	if e.row().flags&isPart == 0 {
 		return e
 	}

@@ -4,6 +4,9 @@ package event
 // SetBody ends that.
 func (e Event) SetRow() { e.row().flags |= isRow | parsed }
 
+// IsRow reports whether the event is a row.
+func (e Event) IsRow() bool { return e.row().flags&isRow != 0 }
+
 func (e Event) renderRow() {
 	b := e.b
 	start := len(b.arena)

@@ -109,7 +109,7 @@ func repeat(ctx context.Context, every time.Duration, step func() bool) {
 }
 
 func (t *tenure) keepTicking(ctx context.Context, every time.Duration) {
-	trouble := "the state of " + t.claim.Partition.String()
+	const trouble = "max_state"
 	defer t.part.Recovered(trouble)
 	repeat(ctx, every, func() bool {
 		if t.claim.Revoked() || t.task.Tick() != nil { // an error has been reported by its unit

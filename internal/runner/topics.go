@@ -94,9 +94,16 @@ func (r *runner) ensure(ctx context.Context, topic string, isState bool, partiti
 		if err := r.create(ctx, topic, isState, partitions); err != nil {
 			return 0, err
 		}
-		if layouts, err = r.client.Layouts(ctx, []string{topic}, false); err != nil {
+		// The brokers learn of a new topic a moment after the controller.
+		for pause, deadline := new(backoff.Backoff), time.Now().Add(fitTimeout); err == nil && time.Now().Before(deadline); err = pause.Sleep(ctx) {
+			if layouts, err = r.client.Layouts(ctx, []string{topic}, false); err != nil || layouts[topic].Err == nil {
+				break
+			}
+		}
+		if err != nil {
 			return 0, err
 		}
+		return len(layouts[topic].Leaders), layouts[topic].Err
 	}
 	if err := layouts[topic].Err; err != nil {
 		return 0, err

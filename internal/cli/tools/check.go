@@ -82,13 +82,21 @@ func describeFile(out io.Writer, path string, file *config.File) (used clusters)
 		d := sink.Describe()
 		if file.Agent != nil {
 			d.Guarantee = throughChannel(file.Agent, sink, d.Guarantee)
-		} else if file.Topology.InTransaction(sink) {
-			d.Guarantee = strings.Replace(d.Guarantee, "at least once", "exactly once for readers of committed records", 1)
+		} else {
+			d.Guarantee = inTopology(file.Topology, sink, d.Guarantee)
 		}
 		fmt.Fprintf(out, "  %s\t%s\t%s; on_error: %s\n", sink.Name, sink.Definition.Type, d.Guarantee, sink.OnError)
 		used.addSink(sink, d)
 	}
 	return used
+}
+
+// inTopology words a sink's guarantee for a topology.
+func inTopology(t *config.Topology, sink config.Sink, guarantee string) string {
+	if t.InTransaction(sink) {
+		guarantee = strings.Replace(guarantee, "at least once", "exactly once for readers of committed records", 1)
+	}
+	return strings.Replace(guarantee, "each log in order", "each partition's results in order", 1)
 }
 
 func sourceGuarantee(a *config.Agent, s config.Source) string {

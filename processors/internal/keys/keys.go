@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/processors/internal/subject"
 )
 
 const digestSize = 16
@@ -40,7 +41,7 @@ func AppendText(dst []byte, values []event.Value) []byte {
 // Roots returns the top-level fields that paths read, for a component.FieldUse.
 func Roots(paths []event.Path) (roots []string) {
 	for _, p := range paths {
-		roots = append(roots, p.Root())
+		roots = append(roots, subject.Roots(p)...)
 	}
 	return roots
 }

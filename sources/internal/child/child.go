@@ -8,12 +8,12 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
+	"github.com/millrace-io/millrace/internal/spawn"
 	"github.com/millrace-io/millrace/sources/internal/stream"
 )
 
@@ -83,11 +83,9 @@ func (c *Command) Run(ctx context.Context, read func(stdout io.Reader) error) er
 }
 
 type process struct {
-	cmd, guard     *exec.Cmd
-	forks          bool
+	*spawn.Group
 	stdout, stderr *os.File
-	exit           error // set before exited is closed
-	exited, logged chan struct{}
+	logged         chan struct{}
 }
 
 func (c *Command) start() (*process, error) {
@@ -102,26 +100,11 @@ func (c *Command) start() (*process, error) {
 	}
 	defer func() { _ = stderrEnd.Close() }()
 
-	p := &process{
-		cmd: exec.Command(c.Args[0], c.Args[1:]...), forks: c.Forks, stdout: stdout, stderr: stderr,
-		exited: make(chan struct{}), logged: make(chan struct{}),
-	}
-	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr, p.cmd.SysProcAttr = c.Dir, stdoutEnd, stderrEnd, attributes()
-	p.cmd.Env = append(slices.DeleteFunc(p.cmd.Environ(), isForTheDaemon), c.Env...)
-	started := make(chan error)
-	go func() {
-		runtime.LockOSThread() // Linux signals the child when this thread ends, not when the agent does
-		defer runtime.UnlockOSThread()
-		err := p.cmd.Start()
-		if err == nil && c.Forks {
-			p.guard = startGuard(p.cmd.Process.Pid)
-		}
-		if started <- err; err == nil {
-			p.exit = p.cmd.Wait()
-			close(p.exited)
-		}
-	}()
-	if err := <-started; err != nil {
+	cmd := exec.Command(c.Args[0], c.Args[1:]...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, stdoutEnd, stderrEnd
+	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), isForTheDaemon), c.Env...)
+	p := &process{stdout: stdout, stderr: stderr, logged: make(chan struct{})}
+	if p.Group, err = spawn.Launch(cmd, c.Forks); err != nil {
 		return nil, errors.Join(err, stdout.Close(), stderr.Close())
 	}
 	go p.log(c.Stderr)
@@ -131,17 +114,6 @@ func (c *Command) start() (*process, error) {
 // isForTheDaemon reports whether a variable would let a child speak to systemd in the agent's name.
 func isForTheDaemon(variable string) bool {
 	return strings.HasPrefix(variable, "NOTIFY_SOCKET=") || strings.HasPrefix(variable, "WATCHDOG_")
-}
-
-// startGuard adds a shell to a process group, which kills the group when its input ends: only the agent
-// holds that pipe. It also keeps the group's id from being reused. It returns nil if there is no shell.
-func startGuard(group int) *exec.Cmd {
-	guard := exec.Command("/bin/sh", "-c", `trap '' HUP INT QUIT TERM; read line; kill -s KILL 0`, "millrace-guard")
-	guard.Env, guard.Dir, guard.SysProcAttr = []string{}, "/", &syscall.SysProcAttr{Setpgid: true, Pgid: group}
-	if _, err := guard.StdinPipe(); err != nil || guard.Start() != nil {
-		return nil
-	}
-	return guard
 }
 
 func (p *process) log(visit func(string)) {
@@ -163,17 +135,17 @@ func (p *process) log(visit func(string)) {
 func (p *process) supervise(ctx context.Context, consumed <-chan struct{}) error {
 	select {
 	case <-ctx.Done():
-	case <-p.exited:
+	case <-p.Exited:
 		await(ctx, strayTime, consumed)
 	}
 	ctx = context.WithoutCancel(ctx)
-	p.signal(syscall.SIGTERM)
-	await(ctx, termTime, p.exited, consumed)
-	p.signal(syscall.SIGKILL)
-	if !await(ctx, killTime, p.exited) {
+	p.Signal(syscall.SIGTERM)
+	await(ctx, termTime, p.Exited, consumed)
+	p.Signal(syscall.SIGKILL)
+	if !await(ctx, killTime, p.Exited) {
 		return errors.New("it could not be killed")
 	}
-	return p.exit
+	return p.Exit
 }
 
 // await reports whether the channels were all closed in time.
@@ -190,22 +162,8 @@ func await(ctx context.Context, limit time.Duration, all ...<-chan struct{}) boo
 	return true
 }
 
-// signal has no error to return: one means that there is nobody left whom the agent may signal.
-func (p *process) signal(s syscall.Signal) {
-	select {
-	case <-p.exited:
-		if !p.forks {
-			return // the group is empty, and its id may be another's by now
-		}
-	default:
-	}
-	_ = syscall.Kill(-p.cmd.Process.Pid, s)
-}
-
 func (p *process) close() {
-	if p.guard != nil {
-		_ = p.guard.Wait() // it was killed with its group
-	}
+	p.Release()
 	await(context.Background(), killTime, p.logged) // one that has left the group may hold the pipe
 	_, _ = p.stdout.Close(), p.stderr.Close()
 	<-p.logged
