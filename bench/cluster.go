@@ -67,26 +67,28 @@ func (c *cluster) close(ctx context.Context) error {
 	return err
 }
 
-// withTopic calls use with a new topic whose partitions all answer, and deletes the topic afterwards.
-func (c *cluster) withTopic(ctx context.Context, use func(topic string) error) (err error) {
+// withTopic calls use with a new topic whose partitions all answer, and deletes the topic afterwards,
+// with any that a contender has named after it.
+func (c *cluster) withTopic(ctx context.Context, use func(topic string) error) error {
+	return c.withPartitions(ctx, partitions, use)
+}
+
+func (c *cluster) withPartitions(ctx context.Context, n int32, use func(topic string) error) (err error) {
 	topic := "millrace-bench-" + strings.ToLower(rand.Text()[:10])
-	detail := sarama.TopicDetail{NumPartitions: partitions, ReplicationFactor: 1}
+	// Kafka Streams stamps its output with the log's own times, which are long past.
+	detail := sarama.TopicDetail{NumPartitions: n, ReplicationFactor: 1, ConfigEntries: map[string]*string{"retention.ms": new("-1")}}
 	if len(c.client.Brokers()) >= 3 {
 		detail.ReplicationFactor = 3
 	}
 	if err := c.admin.CreateTopic(topic, &detail, false); err != nil {
 		return fmt.Errorf("create topic %s: %w", topic, err)
 	}
-	defer func() {
-		if failed := c.admin.DeleteTopic(topic); failed != nil {
-			err = errors.Join(err, fmt.Errorf("delete topic %s: %w", topic, failed))
-		}
-	}()
+	defer func() { err = errors.Join(err, c.deleteTopics(topic)) }()
 
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for {
-		_, err := c.count(topic)
+		_, err := c.countIn(topic, n)
 		if err == nil {
 			return use(topic)
 		}
@@ -96,6 +98,25 @@ func (c *cluster) withTopic(ctx context.Context, use func(topic string) error) (
 		case <-time.After(pollInterval):
 		}
 	}
+}
+
+func (c *cluster) deleteTopics(prefix string) error {
+	all, err := c.admin.ListTopics()
+	for topic := range all {
+		if strings.HasPrefix(topic, prefix) {
+			err = errors.Join(err, c.admin.DeleteTopic(topic))
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("delete the topics %s*: %w", prefix, err)
+	}
+	return nil
+}
+
+// scan shows visit the value of every committed record.
+func (c *cluster) scan(ctx context.Context, topic string, visit func([]byte) error) error {
+	first, _, _ := strings.Cut(c.brokers, ",")
+	return consumer.Scan(ctx, kafka.NewClient(&kafka.Settings{Brokers: []kafka.Address{kafka.Address(first)}}), topic, visit)
 }
 
 // verify fails unless the job's topic has one record for each line. With markers, it has to be read for that.
@@ -112,10 +133,9 @@ func (c *cluster) verify(ctx context.Context, j job, markers bool) error {
 
 // countCommitted reads a topic, and once more if it falls short: the last marker is written after the commit's answer.
 func (c *cluster) countCommitted(ctx context.Context, topic string, want int64) (records int64, err error) {
-	client := kafka.NewClient(&kafka.Settings{Brokers: []kafka.Address{kafka.Address(c.brokers)}})
 	for range 2 {
 		records = 0
-		if err = consumer.Scan(ctx, client, topic, func([]byte) error { records++; return nil }); err != nil || records >= want {
+		if err = c.scan(ctx, topic, func([]byte) error { records++; return nil }); err != nil || records >= want {
 			break
 		}
 	}
@@ -124,9 +144,11 @@ func (c *cluster) countCommitted(ctx context.Context, topic string, want int64) 
 
 // count returns the sum of a topic's end offsets, which is its number of
 // records as long as no transaction has written markers to it.
-func (c *cluster) count(topic string) (int64, error) {
+func (c *cluster) count(topic string) (int64, error) { return c.countIn(topic, partitions) }
+
+func (c *cluster) countIn(topic string, partitions int32) (int64, error) {
 	var sum int64
-	for partition := range int32(partitions) {
+	for partition := range partitions {
 		end, err := c.client.GetOffset(topic, partition, sarama.OffsetNewest)
 		if err != nil {
 			return 0, fmt.Errorf("read the end offset of %s/%d: %w", topic, partition, err)

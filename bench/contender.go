@@ -17,6 +17,7 @@ type contender struct {
 	daemon  bool // it runs until it is stopped
 	offline bool // it sends nothing to Kafka
 	markers bool // it writes transactions, whose markers take offsets too
+	updates bool // each count that it writes replaces the one before
 	mayFail bool // a failure is a row of the table, not the end of the benchmark
 
 	// setUp finds, fetches or builds the program, once and before any run.
@@ -35,10 +36,15 @@ type job struct {
 	Brokers string // comma-separated
 	Topic   string
 	Codec   string
-	Poll    bool // look at the files now and then, instead of watching them
-	Follow  bool // run as a daemon, and send lines as soon as they come
-	Port    int  // to listen on, in place of File
-	Syslog  bool // what comes to the port
+	Poll    bool   // look at the files now and then, instead of watching them
+	Follow  bool   // run as a daemon, and send lines as soon as they come
+	Port    int    // to listen on, in place of File
+	Syslog  bool   // what comes to the port
+	Input   string // a topic to read, in place of File
+	Count   bool   // the lines of Input, instead of keeping the failed requests
+	Workers int    // of a slow bolt
+
+	want tally // of the output that comes of Input
 }
 
 // yardstick names the shipper that the others are compared with.
@@ -70,6 +76,12 @@ var idlers = append(slices.Clip(followers),
 var listeners = []contender{
 	{name: "millrace", label: "Millrace", setUp: setUpMillrace(""), daemon: true},
 	{name: "rsyslog", label: "rsyslog, imptcp", setUp: setUpRsyslog, daemon: true, mayFail: true},
+}
+
+// processors read a topic to its end.
+var processors = []contender{
+	{name: "millrace", label: "Millrace", setUp: setUpRunner},
+	{name: streamsName, label: "Kafka Streams " + streamsVersion, setUp: setUpStreams, updates: true},
 }
 
 func namesOf(contenders []contender) []string {

@@ -1,11 +1,13 @@
-// Bench measures what it costs to ship logs to Apache Kafka with
-// Millrace and with its peers. It runs on Linux, from inside the checkout:
+// Bench measures what it costs to ship logs to Apache Kafka, and to process them
+// there, with Millrace and with its peers. It runs on Linux, from inside the checkout:
 //
 //	go run ./bench [ship] [flags]
 //	go run ./bench idle [flags]
 //	go run ./bench latency [flags]
 //	go run ./bench outage [flags]
 //	go run ./bench sockets [flags]
+//	go run ./bench topology [flags]
+//	go run ./bench workers [flags]
 //
 // # Shipping
 //
@@ -57,6 +59,23 @@
 // which the daemon parses. One sender writes to all connections in turn, as fast
 // as they take it. A few connections get large writes, and thousands get small
 // ones. Kafka, the counting, the turns and the measures are as under Shipping.
+//
+// # Topology
+//
+// The agent spreads the access log over a topic of four partitions, once. Each
+// contender then reads all of it under a new group, parses every field, and
+// exits. One job writes the lines with a status of 500 or more to a fresh topic,
+// at least once. The other counts the lines by status and minute, exactly once.
+// A run counts only if the committed output has the right number for each status
+// and minute. Kafka, the turns and the measures are as under Shipping.
+//
+// # Workers
+//
+// One partition holds numbered events, with keys drawn at random. A topology in
+// the benchmark's own process passes them through a bolt that waits for each,
+// first with one worker and then with many. Time runs from the bolt's first event
+// to the sink's last. A run counts only if the sink gets every event once, and
+// those of each key in order.
 package main
 
 import (
@@ -105,9 +124,13 @@ func run(args []string) error {
 		return outage(ctx, args)
 	case "sockets":
 		return sockets(ctx, args)
+	case "topology":
+		return topologies(ctx, args)
+	case "workers":
+		return workers(ctx, args)
 	case "floor":
 		return floor(args)
 	default:
-		return fmt.Errorf("%w: unknown command %q: try ship (the default), idle, latency, outage, sockets or floor", errUsage, command)
+		return fmt.Errorf("%w: unknown command %q: try ship (the default), idle, latency, outage, sockets, topology, workers or floor", errUsage, command)
 	}
 }

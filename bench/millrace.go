@@ -30,13 +30,17 @@ const noHeaders = "headers: []"
 
 func setUpMillrace(sinkSetting string) func(context.Context, *options) (launcher, error) {
 	return func(ctx context.Context, o *options) (_ launcher, err error) {
-		if o.millrace == "" {
-			o.millrace, err = build(ctx, "millrace", o.dir)
-		} else {
-			o.millrace, err = exec.LookPath(o.millrace)
-		}
+		o.millrace, err = o.binary(ctx, o.millrace, "millrace")
 		return launchMillrace(o.millrace, sinkSetting), err
 	}
+}
+
+// binary finds the one at path or, without a path, builds the command.
+func (o *options) binary(ctx context.Context, path, command string) (string, error) {
+	if path == "" {
+		return build(ctx, command, o.dir)
+	}
+	return exec.LookPath(path)
 }
 
 // withBaseline adds another binary as a shipper, above the one named millrace and with its settings.

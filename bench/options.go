@@ -16,6 +16,7 @@ import (
 type options struct {
 	brokers    string
 	millrace   string
+	runner     string
 	contenders []contender
 	dir        string // holds everything that the benchmark writes
 }
@@ -23,8 +24,11 @@ type options struct {
 // parse adds the common flags to a scenario's own, and parses them all.
 func (o *options) parse(flags *flag.FlagSet, args []string, about string, from []contender) error {
 	flags.StringVar(&o.brokers, "brokers", "", "comma-separated `addresses` of a running cluster (default: start one with scripts/kafka)")
-	flags.StringVar(&o.millrace, "millrace", "", "`path` of a millrace binary (default: build ./cmd/millrace)")
-	only := flags.String("only", strings.Join(namesOf(from), ","), "comma-separated `list` of the contenders to run")
+	only := strings.Join(namesOf(from), ",")
+	if len(from) > 0 {
+		flags.StringVar(&o.millrace, "millrace", "", "`path` of a millrace binary (default: build ./cmd/millrace)")
+		flags.StringVar(&only, "only", only, "comma-separated `list` of the contenders to run")
+	}
 
 	flags.SetOutput(io.Discard)
 	err := flags.Parse(args)
@@ -37,8 +41,8 @@ func (o *options) parse(flags *flag.FlagSet, args []string, about string, from [
 	case err != nil:
 	case flags.NArg() > 0:
 		err = fmt.Errorf("unexpected argument %q", flags.Arg(0))
-	default:
-		o.contenders, err = choose(from, *only)
+	case len(from) > 0:
+		o.contenders, err = choose(from, only)
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", errUsage, err)

@@ -31,7 +31,7 @@ func parseShipOptions(args []string) (*shipOptions, error) {
 	flags.StringVar(&o.codec, "codec", defaultCodec, "compression: "+strings.Join(codecs, ", "))
 	baseline := flags.String("baseline", "", "`path` of another millrace binary, which gets a row of its own")
 	const about = "Ship one access log to Kafka with Millrace and its peers, and compare the cost.\n" +
-		"This is the default scenario; the others are idle, latency, outage and sockets."
+		"This is the default scenario; the others are idle, latency, outage, sockets, topology and workers."
 	switch err := o.parse(flags, args, about, shippers); {
 	case err != nil:
 		return nil, err
@@ -64,7 +64,7 @@ func ship(ctx context.Context, args []string) error {
 		}
 		fmt.Printf("%d lines of %.0f bytes, %s, acks=all, idempotent, %d partitions; %d cores; medians of %d run(s)\n\n",
 			o.lines, float64(size)/float64(o.lines), o.codec, partitions, runtime.NumCPU(), o.runs)
-		_, err = fmt.Print(table(results, o.lines))
+		_, err = fmt.Print(table("File to Kafka", results, o.lines, yardstick))
 		return err
 	})
 }
@@ -75,8 +75,8 @@ func (o *shipOptions) takeTurns(ctx context.Context, kafka *cluster, j job) ([]r
 		for turn := range o.contenders {
 			i := (round + turn) % len(o.contenders)
 			c := o.contenders[i]
-			j.Dir = filepath.Join(o.dir, fmt.Sprintf("%s-%d", c.name, round+1))
-			if err := os.Mkdir(j.Dir, 0o700); err != nil {
+			var err error
+			if j.Dir, err = os.MkdirTemp(o.dir, c.name+"-"); err != nil {
 				return nil, err
 			}
 			cost, err := trial(ctx, kafka, c, j)

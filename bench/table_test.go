@@ -17,7 +17,7 @@ func TestTableShowsMediansAndTheRatioToKcat(t *testing.T) {
 		"| fast | 3.00 | 3.00 | 1.50 | 30 | | kcat | 1.00 | 1.00 | 1.50 | 45 |": {fast, kcat},
 		"| fast | 3.00 | - | 1.50 | 30 |":                                       {fast},
 	} {
-		wantRows(t, table(results, 6_000_000), want)
+		wantRows(t, table("", results, 6_000_000, yardstick), want)
 	}
 }
 

@@ -8,36 +8,43 @@ import (
 	"time"
 )
 
-// trial has a contender ship the job's file to a fresh topic, and returns what
-// that cost. It fails unless the topic ends up with one record for each line.
+// trial has a contender do the job with a fresh topic, and returns what that cost.
 func trial(ctx context.Context, kafka *cluster, c contender, j job) (cost usage, err error) {
 	err = kafka.withTopic(ctx, func(topic string) error {
 		j.Brokers, j.Topic = kafka.brokers, topic
-		argv, err := c.launch(j)
-		if err != nil {
-			return err
-		}
-		p, err := startProcess(argv, filepath.Join(j.Dir, "output"))
-		if err != nil {
-			return err
-		}
-		defer p.kill()
-
-		cost, err = finish(ctx, kafka, c, j, p)
-		switch {
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case err != nil:
-			return p.explain(err)
-		case c.offline:
-			return nil
-		}
-		if err := kafka.verify(ctx, j, c.markers); err != nil {
-			return p.explain(err)
-		}
-		return nil
+		cost, err = attempt(ctx, kafka, c, j)
+		return err
 	})
 	return cost, err
+}
+
+// attempt runs a contender. It fails unless the job's topic ends up with one
+// record for each line or, if the job reads a topic, with the tally that it wants.
+func attempt(ctx context.Context, kafka *cluster, c contender, j job) (usage, error) {
+	argv, err := c.launch(j)
+	if err != nil {
+		return usage{}, err
+	}
+	p, err := startProcess(argv, filepath.Join(j.Dir, "output"))
+	if err != nil {
+		return usage{}, err
+	}
+	defer p.kill()
+
+	cost, err := finish(ctx, kafka, c, j, p)
+	switch {
+	case ctx.Err() != nil:
+		return usage{}, context.Cause(ctx)
+	case err != nil, c.offline:
+	case j.Input != "":
+		err = kafka.verifyTally(ctx, j, c.updates)
+	default:
+		err = kafka.verify(ctx, j, c.markers)
+	}
+	if err != nil {
+		return usage{}, p.explain(err)
+	}
+	return cost, nil
 }
 
 // finish waits until the process exits or, if it is a daemon, stops it once
