@@ -21,6 +21,33 @@ type accessLog struct {
 	times     *timestamp.Parser
 	escaped   bool // the current line has a backslash
 	unescaped []byte
+	fields    *event.Names
+	values    [len(accessFields)]event.Value // of the current line
+}
+
+const (
+	accessClient = iota
+	accessUser
+	accessMethod
+	accessPath
+	accessQuery
+	accessProtocol
+	accessRequest
+	accessStatus
+	accessBytes
+	accessReferer
+	accessAgent
+	accessExtra
+)
+
+var accessFields = [...]string{
+	accessClient: "client", accessUser: "user", accessMethod: "method", accessPath: "path", accessQuery: "query",
+	accessProtocol: "protocol", accessRequest: "request", accessStatus: "status", accessBytes: "bytes",
+	accessReferer: "referer", accessAgent: "agent", accessExtra: "extra",
+}
+
+func newAccessLog(combined bool, times *timestamp.Parser) *accessLog {
+	return &accessLog{combined: combined, times: times, fields: event.NewNames(accessFields[:]...)}
 }
 
 func (a *accessLog) names() []string {
@@ -36,6 +63,8 @@ func (a *accessLog) parse(line []byte, e event.Event) error {
 		line = line[:len(line)-1]
 	}
 	a.escaped = bytes.IndexByte(line, '\\') >= 0
+	a.unescaped = a.unescaped[:0]
+	clear(a.values[:])
 
 	at, err := a.head(line, e)
 	if err != nil {
@@ -45,29 +74,30 @@ func (a *accessLog) parse(line []byte, e event.Event) error {
 	if !ok {
 		return a.expected(at, "a request in quotes")
 	}
-	a.request(request, e)
+	a.request(request)
 
 	status, end, ok := count(line, at)
 	if !ok || status > 999 {
 		return a.expected(at, "a status")
 	}
 	if status >= 0 {
-		e.SetField([]byte("status"), event.Int(status))
+		a.values[accessStatus] = event.Int(status)
 	}
 	size, at, ok := count(line, end)
 	if !ok {
 		return a.expected(end, "a number of bytes")
 	}
-	e.SetField([]byte("bytes"), event.Int(max(size, 0)))
+	a.values[accessBytes] = event.Int(max(size, 0))
 
 	if a.combined {
-		if at, err = a.headers(line, at, e); err != nil {
+		if at, err = a.headers(line, at); err != nil {
 			return err
 		}
 	}
 	if extra := line[at:]; len(extra) > 0 && string(extra) != ` "-"` && string(extra) != " -" {
-		e.SetField([]byte("extra"), event.Bytes(extra[1:]))
+		a.values[accessExtra] = event.Bytes(extra[1:])
 	}
+	e.SetFields(a.fields, a.values[:])
 	return nil
 }
 
@@ -102,9 +132,9 @@ func (a *accessLog) head(line []byte, e event.Event) (end int, err error) {
 	if clientEnd == 0 || identEnd >= len(who) || bytes.HasPrefix(who[identEnd:], []byte(" - ")) {
 		return 0, a.expected(0, "three fields before the time (client, ident and user)")
 	}
-	a.set(e, "client", who[:clientEnd])
+	a.set(accessClient, who[:clientEnd])
 	if user := who[identEnd+1:]; len(user) > 0 && string(user) != `""` {
-		a.setUnlessDash(e, "user", user)
+		a.setUnlessDash(accessUser, user)
 	}
 
 	t, err := a.times.Parse(line[start+1:end], e)
@@ -162,23 +192,23 @@ func count(line []byte, at int) (n int64, end int, ok bool) {
 func isDigit(c byte) bool { return c-'0' <= 9 }
 
 // request splits a request line. What a client sent instead of one is kept as it was logged.
-func (a *accessLog) request(text []byte, e event.Event) {
+func (a *accessLog) request(text []byte) {
 	method, target, protocol := splitRequest(text)
 	if len(target) == 0 {
-		e.SetField([]byte("request"), event.Bytes(text))
+		a.values[accessRequest] = event.Bytes(text)
 		return
 	}
-	e.SetField([]byte("method"), event.Bytes(method))
+	a.values[accessMethod] = event.Bytes(method)
 	var query []byte
 	if i := bytes.IndexByte(target, '?'); i >= 0 {
 		target, query = target[:i], target[i+1:]
 	}
-	a.set(e, "path", target)
+	a.set(accessPath, target)
 	if len(query) > 0 {
-		a.set(e, "query", query)
+		a.set(accessQuery, query)
 	}
 	if len(protocol) > 0 {
-		e.SetField([]byte("protocol"), event.Bytes(protocol))
+		a.values[accessProtocol] = event.Bytes(protocol)
 	}
 }
 
@@ -201,7 +231,7 @@ func splitRequest(text []byte) (method, target, protocol []byte) {
 	return nil, nil, nil
 }
 
-func (a *accessLog) headers(line []byte, at int, e event.Event) (end int, err error) {
+func (a *accessLog) headers(line []byte, at int) (end int, err error) {
 	referer, at, ok := a.quoted(line, at)
 	if !ok {
 		return 0, fmt.Errorf("%w (lines without one are format: common)", a.expected(at, "a referer in quotes"))
@@ -210,22 +240,22 @@ func (a *accessLog) headers(line []byte, at int, e event.Event) (end int, err er
 	if !ok {
 		return 0, a.expected(at, "a user agent in quotes")
 	}
-	a.setUnlessDash(e, "referer", referer)
-	a.setUnlessDash(e, "agent", agent)
+	a.setUnlessDash(accessReferer, referer)
+	a.setUnlessDash(accessAgent, agent)
 	return at, nil
 }
 
-func (a *accessLog) setUnlessDash(e event.Event, name string, text []byte) {
+func (a *accessLog) setUnlessDash(field int, text []byte) {
 	if !isDash(text) {
-		a.set(e, name, text)
+		a.set(field, text)
 	}
 }
 
-func (a *accessLog) set(e event.Event, name string, text []byte) {
+func (a *accessLog) set(field int, text []byte) {
 	if a.escaped {
 		text = a.unescape(text)
 	}
-	e.SetField([]byte(name), event.Bytes(text))
+	a.values[field] = event.Bytes(text)
 }
 
 // unescape undoes Apache's \" and nginx's \x22, unless that gives bytes that are not UTF-8: those
@@ -234,7 +264,7 @@ func (a *accessLog) unescape(text []byte) []byte {
 	if bytes.IndexByte(text, '\\') < 0 {
 		return text
 	}
-	out := a.unescaped[:0]
+	out, start := a.unescaped, len(a.unescaped)
 	for i := 0; i < len(text); i++ {
 		c := text[i]
 		if rest := text[i+1:]; c == '\\' && len(rest) > 0 {
@@ -249,8 +279,8 @@ func (a *accessLog) unescape(text []byte) []byte {
 		}
 		out = append(out, c)
 	}
-	if a.unescaped = out; !utf8.Valid(out) {
+	if a.unescaped = out; !utf8.Valid(out[start:]) {
 		return text
 	}
-	return out
+	return out[start:]
 }

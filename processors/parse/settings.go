@@ -97,7 +97,7 @@ func (s *Settings) readsTimes() bool {
 func (s *Settings) newFormat(times *timestamp.Parser) (f format, err error) {
 	switch {
 	case s.isAccessLog():
-		return &accessLog{combined: s.Format == "combined", times: times}, nil
+		return newAccessLog(s.Format == "combined", times), nil
 	case s.Format == "json":
 		return &jsonFormat{}, nil
 	case s.Format == "logfmt":
