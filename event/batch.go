@@ -105,10 +105,11 @@ func (b *Batch) Add(body []byte, start, end int64) Event {
 	read := b.currentRun().read
 	at := len(b.arena)
 	b.arena = append(b.arena, body...)
-	b.rows = append(b.rows, row{
-		body: span{uint32(at), uint32(len(body))},
-		time: read, start: start, end: end, run: uint32(len(b.runs) - 1),
-	})
+	// Filling the row in its place spares a copy that would stall on the stores before it.
+	b.rows = append(b.rows, row{})
+	r := &b.rows[len(b.rows)-1]
+	r.body = span{uint32(at), uint32(len(body))}
+	r.time, r.start, r.end, r.run = read, start, end, uint32(len(b.runs)-1)
 	return Event{b, len(b.rows) - 1}
 }
 

@@ -75,7 +75,9 @@ func (b *Batch) put(s *span, name string, v Value) {
 		f.kind, f.num = v.kind, b.pack(v)
 		return
 	}
-	b.fields = append(b.fields, field{name: b.store(viewBytes(name)), num: b.pack(v), tag: tag, kind: v.kind})
+	b.fields = append(b.fields, field{})
+	f := &b.fields[len(b.fields)-1]
+	f.name, f.num, f.tag, f.kind = b.store(viewBytes(name)), b.pack(v), tag, v.kind
 	s.n++
 }
 

@@ -28,7 +28,7 @@ func NewNames(names ...string) *Names {
 	return n
 }
 
-func slotOf(tag uint32) uint8 { return uint8(tag * 0x9e3779b1 >> 24) }
+func slotOf(tag uint32) uint8 { return uint8(tag * 0x85ebca6b >> 24) }
 
 func (n *Names) name(i int) string {
 	s := n.entries[i].name
@@ -37,7 +37,9 @@ func (n *Names) name(i int) string {
 
 // anyIn reports whether one of the names is among a batch's entries.
 func (n *Names) anyIn(b *Batch, s span) bool {
-	for _, f := range b.table(s) {
+	fields := b.table(s)
+	for k := range fields {
+		f := &fields[k]
 		if !n.slots[slotOf(f.tag)] {
 			continue
 		}

@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,7 @@ type fetcher struct {
 	addr    string
 	wake    chan struct{}
 	conn    *kafka.Conn
+	tap     tap
 	decoder decoder
 }
 
@@ -114,7 +116,7 @@ func (f *fetcher) round(ctx context.Context, reads []read) error {
 	}
 
 	asked := time.Now()
-	resp, err := f.conn.Fetch(fetchRequest(reads))
+	resp, err := f.tap.fetch(f.conn, fetchRequest(reads))
 	if err != nil {
 		f.conn.Abort()
 		f.giveBack(reads...)
@@ -161,9 +163,12 @@ func (f *fetcher) take(ctx context.Context, r read, block *sarama.FetchResponseB
 		return block.Err
 	}
 
-	batches, next, err := committedBatches(block, r.from)
+	batches, next, err := committedBatches(f.tap.records[r.Partition], block.AbortedTransactions, r.from)
 	if err == nil {
 		err = f.deliver(ctx, r, batches, min(next, r.until))
+	}
+	if errors.Is(err, errDamaged) {
+		return fmt.Errorf("%s: %w", r.Partition, err)
 	}
 	f.handed(r, err, block.HighWaterMarkOffset, asked)
 	return nil
@@ -182,15 +187,19 @@ func (f *fetcher) handed(r read, err error, end int64, asked time.Time) {
 }
 
 // deliver sends on the records from r.from up to next, and moves the claim there.
-func (f *fetcher) deliver(ctx context.Context, r read, batches []*sarama.RecordBatch, next int64) error {
+func (f *fetcher) deliver(ctx context.Context, r read, batches []recordBatch, next int64) error {
 	if next <= r.from {
 		return nil
 	}
 	d := &f.decoder
 	d.begin(r.Partition, r.subscription.MaxEvents, f.Part)
 	for _, rb := range batches {
-		for _, record := range rb.Records {
-			offset := rb.FirstOffset + record.OffsetDelta
+		records, err := d.unpack(rb)
+		if err != nil {
+			return cmp.Or(f.hand(ctx, r.Claim, d.take(), min(max(rb.firstOffset(), r.from), next)), err)
+		}
+		for i := range records {
+			offset := records[i].offset
 			if offset < r.from || offset >= next {
 				continue
 			}
@@ -199,7 +208,7 @@ func (f *fetcher) deliver(ctx context.Context, r read, batches []*sarama.RecordB
 					return err
 				}
 			}
-			d.add(f.receiver, rb, record, offset)
+			d.add(f.receiver, &records[i])
 		}
 	}
 	return f.hand(ctx, r.Claim, d.take(), next)

@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-io/millrace/event"
@@ -112,13 +111,6 @@ func TestGapsAndEmptiedBatchesOfACompactedTopicArePassed(t *testing.T) {
 	kt.SameLines(t, r.readOnce("earliest").lines(), lines)
 	if got := r.committed(0); got != 7 {
 		t.Errorf("committed %d, want 7", got)
-	}
-}
-
-func TestSaramaStillKeepsTheEndOfEmptiedBatches(t *testing.T) {
-	field, found := reflect.TypeFor[sarama.FetchResponseBlock]().FieldByName("recordsNextOffset")
-	if !found || field.Type != reflect.TypeFor[*int64]() {
-		t.Fatal("FetchResponseBlock.recordsNextOffset has changed: without it, endOfEmptiedBatches leaves readers of compacted topics stuck")
 	}
 }
 

@@ -50,16 +50,22 @@ func Range(ctx context.Context, client *kafka.Client, p kafka.Partition, isolati
 // in it. It joins no group, and retries nothing. It returns the offset from which to go on after an error.
 func Replay(ctx context.Context, client *kafka.Client, p kafka.Partition, from, until int64, visit Visit) (next int64, err error) {
 	err = client.AskLeaders(ctx, map[partition]int64{p: from}, func(conn *kafka.Conn, _ map[partition]int64) (err error) {
+		var rp replayer
 		for err == nil && from < until {
-			from, err = replayOnce(conn, read{Claim: &Claim{Partition: p}, from: from, until: until}, visit)
+			from, err = rp.once(conn, read{Claim: &Claim{Partition: p}, from: from, until: until}, visit)
 		}
 		return err
 	})
 	return from, err
 }
 
-func replayOnce(conn *kafka.Conn, r read, visit Visit) (next int64, err error) {
-	resp, err := conn.Fetch(fetchRequest([]read{r}))
+type replayer struct {
+	tap
+	unpacker
+}
+
+func (rp *replayer) once(conn *kafka.Conn, r read, visit Visit) (next int64, err error) {
+	resp, err := rp.fetch(conn, fetchRequest([]read{r}))
 	if err != nil {
 		return r.from, fmt.Errorf("fetch from the broker at %s: %w", conn.Addr(), err)
 	}
@@ -72,15 +78,19 @@ func replayOnce(conn *kafka.Conn, r read, visit Visit) (next int64, err error) {
 	case block.Err != sarama.ErrNoError:
 		return r.from, kafka.TopicError(r.Topic, block.Err)
 	}
-	batches, next, err := committedBatches(block, r.from)
+	batches, next, err := committedBatches(rp.records[r.Partition], block.AbortedTransactions, r.from)
 	if err != nil {
 		return r.from, err
 	}
 	for _, b := range batches {
-		for _, record := range b.Records {
-			if offset := b.FirstOffset + record.OffsetDelta; offset >= r.from && offset < r.until {
-				if err := visit(offset, record.Key, record.Value); err != nil {
-					return offset, err
+		records, err := rp.unpack(b)
+		if err != nil {
+			return max(b.firstOffset(), r.from), err
+		}
+		for _, record := range records {
+			if record.offset >= r.from && record.offset < r.until {
+				if err := visit(record.offset, record.key, record.value); err != nil {
+					return record.offset, err
 				}
 			}
 		}

@@ -12,6 +12,8 @@ import (
 type recent struct {
 	before, after []byte // the text around the seconds and their fraction
 	minute        time.Time
+	text          []byte // the last that was recalled, which a busy log repeats
+	time          time.Time
 }
 
 // remember notes that s has read its whole text as t.
@@ -25,6 +27,9 @@ func (r *recent) remember(s *scanner, t time.Time) {
 }
 
 func (r *recent) recall(text []byte) (time.Time, bool) {
+	if len(r.text) > 0 && bytes.Equal(text, r.text) {
+		return r.time, true
+	}
 	if len(r.before) == 0 || !bytes.HasPrefix(text, r.before) {
 		return time.Time{}, false
 	}
@@ -33,7 +38,11 @@ func (r *recent) recall(text []byte) (time.Time, bool) {
 		return time.Time{}, false
 	}
 	t := r.minute.Add(s.pastTheMinute())
-	return t, event.InRange(t)
+	if !event.InRange(t) {
+		return time.Time{}, false
+	}
+	r.text, r.time = append(r.text[:0], text...), t
+	return t, true
 }
 
 func (r *reading) pastTheMinute() time.Duration {
