@@ -15,6 +15,7 @@ func (e Event) renderRow() {
 		text = append(text, ',')
 	}
 	text[start] = '{'
-	b.arena = append(text, '}')
+	text = append(text, '}')
+	b.arena = text
 	e.row().body = span{uint32(start), uint32(len(b.arena) - start)}
 }
