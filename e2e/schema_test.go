@@ -60,7 +60,7 @@ func TestTheSchemaTakesEveryConfigurationInTheDocsAndExamples(t *testing.T) {
 		"init":          newFolder(t).command("millrace", "init", "--paths", "*.log", "-o", "-").run(0).stdout.String(),
 	}
 	block := regexp.MustCompile("(?ms)^```yaml\n(# (?:agent|topology)\\.yaml\\b.*?)^```")
-	for _, pattern := range []string{"README.md", "docs/*.md", "examples/*.yaml", "packaging/etc/*.yaml"} {
+	for _, pattern := range []string{"README.md", "docs/*.md", "examples/*.yaml", "examples/[ew]*/topology.yaml", "packaging/etc/*.yaml"} {
 		paths, err := filepath.Glob("../" + pattern)
 		must(t, err)
 		before := len(files)

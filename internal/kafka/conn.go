@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -25,8 +26,9 @@ func Version() sarama.KafkaVersion { return sarama.V2_8_0_0 }
 // the socket.
 type Conn struct {
 	*sarama.Broker
-	ctx   context.Context
-	abort context.CancelFunc
+	ctx    context.Context
+	abort  context.CancelFunc
+	dialer *dialer
 }
 
 // Dial connects to a broker, until ctx is done. A reply may take as long as patience.
@@ -70,6 +72,7 @@ func (c *Client) open(conn *Conn, patience time.Duration) error {
 	if err != nil {
 		return err
 	}
+	conn.dialer = d
 	conf := sarama.NewConfig()
 	conf.Version = Version()
 	conf.ClientID = "millrace"
@@ -87,6 +90,14 @@ func (c *Client) open(conn *Conn, patience time.Duration) error {
 		return c.explainDial(conn.ctx, conn.Addr(), d, err)
 	}
 	return err
+}
+
+// Tap has sarama read and write through what wrap makes of the socket, until remove is called. No request
+// may be in flight at either time.
+func (c *Conn) Tap(wrap func(socket io.ReadWriter) io.ReadWriter) (remove func()) {
+	socket := c.dialer.stream
+	c.dialer.stream = wrap(socket)
+	return func() { c.dialer.stream = socket }
 }
 
 // Abort closes the socket and fails what is in flight. Unlike Close, a callback may call it.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"io"
 	"net"
 )
 
@@ -19,8 +20,9 @@ const (
 // dialer makes one socket, with TLS if that is set, and notes what would explain a failure. The notes
 // may be read once sarama's Connected has returned.
 type dialer struct {
-	ctx context.Context // closes the socket
-	tls *tls.Config
+	ctx    context.Context // closes the socket
+	tls    *tls.Config
+	stream io.ReadWriter // the socket, or a tap on it
 
 	stage            stage
 	certificateAsked bool
@@ -49,7 +51,7 @@ func (d *dialer) Dial(network, addr string) (net.Conn, error) {
 			return nil, err
 		}
 	}
-	d.stage = talking
+	d.stage, d.stream = talking, secured
 	return watched{secured, d}, nil
 }
 
@@ -75,9 +77,11 @@ type watched struct {
 	dialer *dialer
 }
 
+func (w watched) Write(p []byte) (int, error) { return w.dialer.stream.Write(p) }
+
 func (w watched) Read(p []byte) (int, error) {
 	const alert, majorVersion = 21, 3
-	n, err := w.Conn.Read(p)
+	n, err := w.dialer.stream.Read(p)
 	if d := w.dialer; n > 0 && !d.answered {
 		d.answered, d.answeredWithTLS = true, n > 1 && p[0] == alert && p[1] == majorVersion
 	}

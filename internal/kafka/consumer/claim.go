@@ -22,6 +22,7 @@ type Claim struct {
 	reader       Reader   // nil until the group's offset has been looked up
 	located      bool     // next has been checked against the partition's range
 	fetcher      *fetcher // nil while it waits for one
+	served       bool     // it has got on since all backlogs last had a turn
 	paused       bool
 	revoked      bool
 

@@ -29,6 +29,7 @@ type fetcher struct {
 	*Consumer
 	addr    string
 	wake    chan struct{}
+	moved   bool // a claim has got on in the last round
 	conn    *kafka.Conn
 	tap     tap
 	decoder decoder
@@ -85,6 +86,20 @@ func (f *fetcher) reads() []read {
 			r.until = f.targets[cl.Partition]
 		}
 		reads = append(reads, r)
+	}
+	return f.takeTurns(reads)
+}
+
+// takeTurns leaves out the backlogs that have had their turn while others wait for one. A response has room for only
+// a few, and the broker takes them in the request's order, which sarama leaves to chance.
+func (f *fetcher) takeTurns(reads []read) []read {
+	waits := func(r read) bool { return r.from < r.stable && !r.served }
+	if f.moved && slices.ContainsFunc(reads, waits) {
+		f.moved = false
+		return slices.DeleteFunc(reads, func(r read) bool { return r.from < r.stable && r.served })
+	}
+	for _, r := range reads {
+		r.served = false
 	}
 	return reads
 }
@@ -180,7 +195,9 @@ func (f *fetcher) handed(r read, err error, end int64, asked time.Time) {
 	case err == nil:
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		r.received(end, asked)
+		if r.received(end, asked); r.next > r.from {
+			r.served, f.moved = true, true
+		}
 	case !errors.Is(err, errRevoked):
 		f.fail(fmt.Errorf("%s: %w", r.Partition, err))
 	}
