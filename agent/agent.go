@@ -60,6 +60,7 @@ func Run(ctx context.Context, c *config.Agent, options Options) (_ Totals, err e
 		return Totals{}, err
 	}
 	defer func() { err = errors.Join(err, a.close()) }()
+	defer a.CloseStages()
 	first := &plan{agent: a, next: c}
 	defer first.discard()
 	if err := a.build(ctx, first); err != nil {

@@ -210,6 +210,13 @@ func (a *agent) forgetParts() {
 		configured[monitor.Sink] = append(configured[monitor.Sink], s.Name)
 		configured[monitor.Channel] = append(configured[monitor.Channel], s.Channel)
 	}
+	var stages []*delivery.Stage
+	for _, s := range a.sources {
+		if !s.stopped {
+			stages = append(stages, s.wiring.Load().stages...)
+		}
+	}
+	a.RetainStages(stages)
 	a.Monitor.Retain(func(kind monitor.Kind, name string) bool {
 		return kind == monitor.Store || kind == monitor.DeadLetters || slices.Contains(configured[kind], name)
 	})

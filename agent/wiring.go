@@ -8,7 +8,6 @@ import (
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/delivery"
-	"github.com/millrace-io/millrace/internal/monitor"
 )
 
 // A wiring is the way of a source's batches. A reload replaces it between two of them.
@@ -35,7 +34,7 @@ func (p *plan) newWiring(ctx context.Context, c config.Source, former *wiring) (
 			w.stages = append(w.stages, former.stages[i])
 			continue
 		}
-		stage, err := p.NewStage(ctx, monitor.Processor, processor)
+		stage, err := p.NewStage(ctx, processor)
 		if err != nil {
 			return nil, err
 		}

@@ -84,6 +84,15 @@ func define[S, C any](kind Kind, typ, summary string, open Opener[S, C]) Definit
 	}
 }
 
+// Describing returns a definition that only describes a component, whose settings are of a type that is made at
+// run time. It cannot be opened.
+func Describing(kind Kind, typ, summary string, newSettings func() any) Definition {
+	return Definition{
+		Kind: kind, Type: typ, Summary: summary, settings: newSettings,
+		open: func(context.Context, any, Env) (any, error) { return nil, fmt.Errorf("%s is only described", typ) },
+	}
+}
+
 // NewSettings returns a pointer to a zero settings struct.
 func (d Definition) NewSettings() any { return d.settings() }
 

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -25,7 +26,7 @@ func (l *loader) agent(top settings.Scope) *Agent {
 	if a.top.DataDir == "" && !faults["data_dir"] {
 		l.Report(top, l.Root.Locate("data_dir", top.Place), "data_dir: must not be empty")
 	}
-	a.DataDir, a.Admin = a.top.DataDir, adminOf(a.top.Admin)
+	a.DataDir, a.Admin, l.pluginDirs = a.top.DataDir, adminOf(a.top.Admin), a.top.PluginDir
 	a.sources = sectionOf("source", faults["sources"], a.top.Sources)
 	a.channels = sectionOf("channel", faults["channels"], a.top.Channels)
 	l.miswired = faults["sources"] || faults["channels"] || faults["sinks"]
@@ -100,7 +101,7 @@ func (a *agentLoader) processor(source string, number int, n *settings.Node) Pro
 	s := settings.Scope{Owner: fmt.Sprintf("source %q: processor %d", source, number), Place: n.Place}
 	var common layout.Processor
 	c, _ := a.component(component.KindProcessor, n, s, &common)
-	name := fmt.Sprintf("%s.%d.%s", source, number, common.Type)
+	name := fmt.Sprintf("%s.%d.%s", source, number, cmp.Or(c.Definition.Type, common.Type))
 	a.owners[name] = s
 	if masker, ok := c.Settings.(component.Masker); ok && common.OnError == string(Pass) && masker.Masks() {
 		if _, written := n.Lookup("on_error"); written {

@@ -1,5 +1,6 @@
 // Package config reads the file of an agent or of a topology into typed, valid settings. It reports
-// every problem at once, each with its line and column, and never touches the network.
+// every problem at once, each with its line and column, and never touches the network. It does start
+// the plugins that the file names, to ask them about their settings.
 package config
 
 import (

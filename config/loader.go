@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/internal/pluginhost"
 	"github.com/millrace-io/millrace/internal/settings"
 	"github.com/millrace-io/millrace/internal/settings/layout"
 )
@@ -15,6 +16,9 @@ import (
 type loader struct {
 	settings.Decoder
 	components []component.Definition
+	pluginDirs []string
+	// pluginDigests changes when a plugin's file does.
+	pluginDigests string
 	// owners holds the sources, spouts, bolts, processors and sinks by name.
 	owners map[string]settings.Scope
 	// miswired is set once the wiring is known not to be what was meant. That something then leads
@@ -67,6 +71,12 @@ func (l *loader) component(kind component.Kind, n *settings.Node, s settings.Sco
 		case def.Type == typ.Text:
 			other = def.Kind
 		}
+	}
+	if path, found := l.pluginPath(typ.Text); found {
+		return l.plugin(kind, path, n, s, common)
+	}
+	for _, path := range pluginhost.List(l.pluginDirs) {
+		types = append(types, pluginhost.Spec{Path: path}.Name())
 	}
 	slices.Sort(types)
 	if other != "" {

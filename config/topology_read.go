@@ -42,7 +42,7 @@ func (l *loader) topology(scope settings.Scope) *Topology {
 	if err := kafka.CheckTopic(t.DeadLetterTopic()); err != nil {
 		l.Report(scope, top.Name.Place, "name: it starts the names of the topology's own topics, and %v", err)
 	}
-	l.miswired = t.feeders.faulty || faults["sinks"]
+	l.miswired, l.pluginDirs = t.feeders.faulty || faults["sinks"], top.PluginDir
 
 	// Every name is declared first, because from may name what comes later in the file.
 	spouts, bolts, sinks := t.declareAll("spout", top.Spouts), t.declareAll("bolt", top.Bolts), t.declareAll("sink", top.Sinks)
@@ -61,6 +61,7 @@ func (l *loader) topology(scope settings.Scope) *Topology {
 	for i, entry := range top.Sinks {
 		t.addSink(entry.Key.Text, entry.Value, sinks[i])
 	}
+	t.Digest += l.pluginDigests
 	t.sortBolts()
 	if !l.miswired {
 		t.finishWiring()

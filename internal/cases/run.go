@@ -13,7 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/millrace-io/millrace/event"
-	"github.com/millrace-io/millrace/internal/delivery"
+	"github.com/millrace-io/millrace/internal/guard"
 )
 
 const (
@@ -81,7 +81,7 @@ func (c *Case) Run(ctx context.Context, limit time.Duration) Result {
 	t.line.Store(int64(c.Line))
 	ended := make(chan []Failure, 1)
 	go func() {
-		err := delivery.Guard(func() error { return t.run(ctx, func() { watchdog.Reset(limit) }) })
+		err := guard.Call(func() error { return t.run(ctx, func() { watchdog.Reset(limit) }) })
 		if err != nil {
 			if ctx.Err() != nil {
 				err = context.Cause(ctx)

@@ -53,6 +53,7 @@ type Daemon struct {
 
 	mu      sync.Mutex
 	shifts  []*shift
+	stages  []*delivery.Stage
 	failure error
 }
 
@@ -91,16 +92,6 @@ func (d *Daemon) SetDeadLetters(place string, maxBytes int, open func(context.Co
 		Open:    func(ctx context.Context) (component.Sink, error) { return open(ctx, d.Env(part)) },
 	}
 	return d.deadLetters
-}
-
-// NewStage opens a processor.
-func (d *Daemon) NewStage(ctx context.Context, kind monitor.Kind, c config.Processor) (*delivery.Stage, error) {
-	part := d.Monitor.Part(kind, c.Name)
-	processor, err := component.Open[component.Processor](ctx, c.Configured, d.Env(part))
-	if err != nil {
-		return nil, fmt.Errorf("%s %s: %w", kind, c.Name, err)
-	}
-	return &delivery.Stage{Policy: d.policy(c.OnError, part), Processor: processor}, nil
 }
 
 // NewOutlet returns the Drain of one sink.

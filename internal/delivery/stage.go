@@ -11,6 +11,8 @@ import (
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/backoff"
+	"github.com/millrace-io/millrace/internal/guard"
+	"github.com/millrace-io/millrace/internal/monitor"
 )
 
 const (
@@ -29,6 +31,9 @@ type Stage struct {
 	// Passed, unless nil, is shown each event that goes on after it has failed.
 	Passed func(event.Event)
 
+	calling sync.Mutex
+	closed  bool
+
 	mu        sync.Mutex
 	replaced  bool
 	interrupt context.CancelCauseFunc // of the latest Run
@@ -45,6 +50,44 @@ func (s *Stage) Replace() {
 			s.interrupt(component.ErrReplaced)
 		}
 	})
+}
+
+// Close is for a stage that is to get no more batches. It interrupts a Run, and closes the processor. A later
+// Run makes dead letters. It may be called again, and from any goroutine.
+func (s *Stage) Close() {
+	closer, closes := s.Processor.(component.Closer)
+	if !closes {
+		return
+	}
+	s.mu.Lock()
+	if s.replaced = true; s.interrupt != nil {
+		s.interrupt(component.ErrReplaced)
+	}
+	s.mu.Unlock()
+	s.calling.Lock()
+	defer s.calling.Unlock()
+	if !s.closed {
+		s.closed = true
+		CloseComponent(closer, s.Part)
+	}
+}
+
+// CloseComponent closes a processor or a bolt, and warns if that fails.
+func CloseComponent(closer component.Closer, part *monitor.Part) {
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	if err := guard.Call(func() error { return closer.Close(ctx) }); err != nil {
+		part.Warn("close", fmt.Errorf("close the %s: %w", part.Kind, err))
+	}
+}
+
+func (s *Stage) call(ctx context.Context, b *event.Batch) error {
+	s.calling.Lock()
+	defer s.calling.Unlock()
+	if s.closed {
+		return component.ErrReplaced
+	}
+	return guard.Call(func() error { return s.Processor.Process(ctx, b) })
 }
 
 func (s *Stage) interruptible(ctx context.Context) (context.Context, context.CancelCauseFunc) {
@@ -76,7 +119,7 @@ func (s *Stage) Apply(ctx context.Context, b *event.Batch) error {
 	policy := s.Policy
 	if err := s.process(ctx, b); err != nil && ctx.Err() != nil {
 		return ctx.Err()
-	} else if errors.Is(err, errPanic) {
+	} else if errors.Is(err, guard.ErrPanic) {
 		return s.applyInHalves(ctx, b)
 	} else if err != nil {
 		s.Part.Recovered(stageTrouble)
@@ -136,8 +179,8 @@ func (s *Stage) process(ctx context.Context, b *event.Batch) error {
 	var retries backoff.Backoff
 	counted := false
 	for first := true; ; first = false {
-		err := Guard(func() error { return s.Processor.Process(ctx, b) })
-		if errors.Is(err, errPanic) {
+		err := s.call(ctx, b)
+		if errors.Is(err, guard.ErrPanic) {
 			if s.rollBack(b); b.Len() > 1 {
 				s.Part.Recovered(stageTrouble)
 				return err

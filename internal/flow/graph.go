@@ -171,9 +171,11 @@ func (g *Graph) Start(ctx context.Context) {
 // Close waits for what Start has started, and closes the bolts. All tasks must be closed.
 func (g *Graph) Close() {
 	g.running.Wait()
+	var closing sync.WaitGroup
+	defer closing.Wait()
 	for _, c := range g.bolts {
 		for _, w := range c.workers {
-			w.close()
+			closing.Go(w.close)
 		}
 	}
 	for _, s := range g.shuffles {

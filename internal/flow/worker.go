@@ -11,14 +11,12 @@ import (
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/delivery"
+	"github.com/millrace-io/millrace/internal/guard"
 	"github.com/millrace-io/millrace/internal/monitor"
 	"github.com/millrace-io/millrace/internal/state"
 )
 
-const (
-	tickTrouble  = "its tick"
-	closeTimeout = 2 * time.Second
-)
+const tickTrouble = "its tick"
 
 // A worker is one instance of a bolt or a processor, for one goroutine at a time. It implements component.Task.
 type worker struct {
@@ -68,7 +66,7 @@ func (g *Graph) newWorker(ctx context.Context, b config.Bolt, i int, to streams)
 	w := g.newBareWorker(b, to)
 	env := g.Env(w.part)
 	env.Place = g.placeOf(b, i)
-	err := delivery.Guard(func() (err error) {
+	err := guard.Call(func() (err error) {
 		if b.Definition.Kind == component.KindProcessor {
 			w.stage.Processor, err = component.Open[component.Processor](ctx, b.Configured, env)
 		} else if w.bolt, err = component.Open[component.Bolt](ctx, b.Configured, env); err == nil {
@@ -103,11 +101,7 @@ func (w *worker) close() {
 		instance = w.bolt
 	}
 	if closer, ok := instance.(component.Closer); ok {
-		ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
-		defer cancel()
-		if err := delivery.Guard(func() error { return closer.Close(ctx) }); err != nil {
-			w.part.Warn("close", fmt.Errorf("close the bolt: %w", err))
-		}
+		delivery.CloseComponent(closer, w.part)
 	}
 }
 
@@ -181,7 +175,7 @@ func (w *worker) consume(u *Unit, b *event.Batch) error {
 func (w *worker) tick(u *Unit) (ok bool, err error) {
 	w.from = ""
 	w.begin()
-	switch err := w.call(u, func() error { return delivery.Guard(func() error { return w.bolt.Tick(u.ctx, w) }) }); {
+	switch err := w.call(u, func() error { return guard.Call(func() error { return w.bolt.Tick(u.ctx, w) }) }); {
 	case u.ctx.Err() != nil:
 		w.discard()
 		return false, u.ctx.Err()

@@ -39,6 +39,7 @@ func Markdown(components []component.Definition) string {
 		{"### Every spout", layout.Spout{}},
 		{"### Every bolt", layout.Bolt{}},
 		{"### Every sink of a topology", layout.TopologySink{}},
+		{"## Every plugin", layout.Plugin{}},
 	} {
 		fmt.Fprintf(&page, "\n%s\n\n%s", part.heading, table(reflect.TypeOf(part.settings)))
 	}

@@ -5,7 +5,7 @@ import (
 	"maps"
 
 	"github.com/millrace-io/millrace/event"
-	"github.com/millrace-io/millrace/internal/delivery"
+	"github.com/millrace-io/millrace/internal/guard"
 	"github.com/millrace-io/millrace/internal/kafka"
 )
 
@@ -41,7 +41,7 @@ func (r *runner) committed(offsets map[kafka.Partition]int64) {
 }
 
 func (r *runner) callHook(hook func()) (ok bool) {
-	err := delivery.Guard(func() error { hook(); return nil })
+	err := guard.Call(func() error { hook(); return nil })
 	if err != nil {
 		r.group.Warn("hook", fmt.Errorf("a hook has failed, and is ignored: %w", err))
 	}

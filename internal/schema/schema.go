@@ -107,7 +107,7 @@ func (g *generator) choice(name string, kind component.Kind, common any) object 
 			"then": then,
 		})
 	}
-	choice["properties"] = object{"type": object{"description": "Which " + string(kind) + " it is.", "anyOf": append(types, variable())}}
+	choice["properties"] = object{"type": object{"description": "Which " + string(kind) + " it is.", "anyOf": append(types, object{"type": "string", "description": "A plugin's name or path."})}}
 	if len(cases) > 0 {
 		choice["allOf"] = cases
 	}

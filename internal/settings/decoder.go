@@ -194,14 +194,15 @@ func (d *Decoder) validate(n *Node, s Scope, v reflect.Value) {
 		}
 	}
 	if validator, ok := v.Addr().Interface().(interface{ Validate() error }); ok && len(d.Problems) == before {
-		d.reportInvalid(n, s, validator.Validate())
+		d.ReportInvalid(n, s, validator.Validate())
 	}
 }
 
-func (d *Decoder) reportInvalid(n *Node, s Scope, err error) {
+// ReportInvalid reports what a Validate method has returned for the mapping n.
+func (d *Decoder) ReportInvalid(n *Node, s Scope, err error) {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, one := range joined.Unwrap() {
-			d.reportInvalid(n, s, one)
+			d.ReportInvalid(n, s, one)
 		}
 	} else if setting, ok := errors.AsType[*component.SettingError](err); ok {
 		d.Report(s.child(setting.Setting, s.Place), n.Locate(setting.Setting, s.Place), "%v", setting.Err)

@@ -14,11 +14,12 @@ type Agent struct {
 	Sources  Named           `yaml:"sources" required:"true" help:"The sources, by name."`
 	Channels Named           `yaml:"channels" help:"The channels, by name. A sink that names none gets one of its own."`
 	Sinks    Named           `yaml:"sinks" required:"true" help:"The sinks, by name."`
+	Plugins  `yaml:",inline"`
 }
 
 // Source is what every source has.
 type Source struct {
-	Type        string                         `yaml:"type" required:"true" help:"Which source it is."`
+	Type        string                         `yaml:"type" required:"true" help:"Which source it is: a built-in's name, a plugin's, or a plugin's path."`
 	Fields      component.Mapping[string, any] `yaml:"fields" help:"Fields to add to each event. Each is a string, a number or a bool."`
 	Processors  []*settings.Node               `yaml:"processors" help:"The processors that its events pass through, in order."`
 	Channels    []settings.Name                `yaml:"channels" help:"The channels that get a copy of each event."`
@@ -28,7 +29,7 @@ type Source struct {
 
 // Processor is what every processor on a source has.
 type Processor struct {
-	Type    string `yaml:"type" required:"true" help:"Which processor it is."`
+	Type    string `yaml:"type" required:"true" help:"Which processor it is: a built-in's name, a plugin's, or a plugin's path."`
 	OnError string `yaml:"on_error" enum:"dead-letter,skip,stop,retry,pass" default:"pass" help:"What becomes of an event that the processor cannot handle. For one that masks, the default is dead-letter."`
 }
 
@@ -65,7 +66,7 @@ func (c *Channel) Validate() error {
 
 // AgentSink is what every sink of an agent has.
 type AgentSink struct {
-	Type     string          `yaml:"type" required:"true" help:"Which sink it is."`
+	Type     string          `yaml:"type" required:"true" help:"Which sink it is: a built-in's name, a plugin's, or a plugin's path."`
 	Channel  *settings.Name  `yaml:"channel" help:"The channel that it drains."`
 	From     []settings.Name `yaml:"from" help:"The sources that it takes, through a memory channel of its own. With neither this nor channel, it takes every source."`
 	Priority *int            `yaml:"priority" help:"In a failover group: the highest is preferred. The default is 0, and among equals the first in the file."`

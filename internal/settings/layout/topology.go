@@ -23,6 +23,7 @@ type Topology struct {
 	Spouts         Named          `yaml:"spouts" required:"true" help:"The spouts, by name."`
 	Bolts          Named          `yaml:"bolts" help:"The bolts, by name."`
 	Sinks          Named          `yaml:"sinks" required:"true" help:"The sinks, by name."`
+	Plugins        `yaml:",inline"`
 }
 
 // Spout reads topics.
@@ -69,7 +70,7 @@ func (p *Pattern) String() string { return p.text }
 
 // Bolt is what every bolt has.
 type Bolt struct {
-	Type         string                                   `yaml:"type" required:"true" help:"Which bolt or processor it is."`
+	Type         string                                   `yaml:"type" required:"true" help:"Which bolt or processor it is: a built-in's name, a plugin's, or a plugin's path."`
 	From         []settings.Name                          `yaml:"from" required:"true" help:"The spouts and bolts that feed it. BOLT.STREAM is a named stream."`
 	OnError      string                                   `yaml:"on_error" enum:"dead-letter,skip,stop,retry,pass" default:"dead-letter" help:"What becomes of an event that the bolt cannot handle."`
 	Parallelism  int                                      `yaml:"parallelism" default:"1" min:"1" max:"1024" help:"For a bolt without state: how many workers it has in each runner."`
@@ -83,7 +84,7 @@ type Bolt struct {
 
 // TopologySink is what every sink of a topology has.
 type TopologySink struct {
-	Type string          `yaml:"type" required:"true" help:"Which sink it is."`
+	Type string          `yaml:"type" required:"true" help:"Which sink it is: a built-in's name, a plugin's, or a plugin's path."`
 	From []settings.Name `yaml:"from" help:"The spouts and bolts that feed it. BOLT.STREAM is a named stream. It may be left out when exactly one of them feeds nothing else."`
 	Sink `yaml:",inline"`
 }

@@ -1,4 +1,5 @@
-package delivery
+// Package guard turns a panic in a component into an error.
+package guard
 
 import (
 	"errors"
@@ -8,13 +9,21 @@ import (
 	"strings"
 )
 
-var errPanic = errors.New("panic")
+// ErrPanic is in the error of a call that has panicked.
+var ErrPanic = errors.New("panic")
 
-// Guard calls a component's code, and returns its panic as an error that says where it was.
-func Guard(call func() error) (err error) {
+type panicked struct{ error }
+
+func (panicked) Is(target error) bool { return target == ErrPanic }
+
+// Panicked marks an error as a panic that was caught elsewhere.
+func Panicked(err error) error { return panicked{err} }
+
+// Call calls a component's code, and returns its panic as an error that says where it was.
+func Call(call func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: %v, in %s", errPanic, cause, panicPlace())
+			err = fmt.Errorf("%w: %v, in %s", ErrPanic, cause, panicPlace())
 		}
 	}()
 	return call()
