@@ -23,6 +23,8 @@ type contender struct {
 	// setUp finds, fetches or builds the program, once and before any run.
 	setUp  func(context.Context, *options) (launcher, error)
 	launch launcher
+	// verify, unless nil, checks the work of one that is offline.
+	verify func(job) error
 }
 
 // A launcher writes the configuration for one job and returns the command line.

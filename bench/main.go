@@ -5,6 +5,7 @@
 //	go run ./bench idle [flags]
 //	go run ./bench latency [flags]
 //	go run ./bench outage [flags]
+//	go run ./bench plugin [flags]
 //	go run ./bench sockets [flags]
 //	go run ./bench topology [flags]
 //	go run ./bench workers [flags]
@@ -76,6 +77,13 @@
 // first with one worker and then with many. Time runs from the bolt's first event
 // to the sink's last. A run counts only if the sink gets every event once, and
 // those of each key in order.
+//
+// # Plugins
+//
+// As under Shipping, with the kafka sink and the file sink: each built in, and each
+// from the same source code as a plugin. CPU time includes the plugin's; peak memory
+// is that of the larger process. The file sink's run counts only if its file has
+// as many bytes as the log.
 package main
 
 import (
@@ -94,6 +102,7 @@ import (
 var errUsage = errors.New("wrong usage")
 
 func main() {
+	serveIfPlugin()
 	log.SetFlags(0)
 	log.SetPrefix("bench: ")
 	if err := run(os.Args[1:]); err != nil && !errors.Is(err, flag.ErrHelp) {
@@ -122,6 +131,8 @@ func run(args []string) error {
 		return latency(ctx, args)
 	case "outage":
 		return outage(ctx, args)
+	case "plugin":
+		return plugin(ctx, args)
 	case "sockets":
 		return sockets(ctx, args)
 	case "topology":
@@ -131,6 +142,6 @@ func run(args []string) error {
 	case "floor":
 		return floor(args)
 	default:
-		return fmt.Errorf("%w: unknown command %q: try ship (the default), idle, latency, outage, sockets, topology, workers or floor", errUsage, command)
+		return fmt.Errorf("%w: unknown command %q: try ship (the default), idle, latency, outage, plugin, sockets, topology, workers or floor", errUsage, command)
 	}
 }

@@ -35,6 +35,8 @@ func attempt(ctx context.Context, kafka *cluster, c contender, j job) (usage, er
 	switch {
 	case ctx.Err() != nil:
 		return usage{}, context.Cause(ctx)
+	case err == nil && c.verify != nil:
+		err = c.verify(j)
 	case err != nil, c.offline:
 	case j.Input != "":
 		err = kafka.verifyTally(ctx, j, c.updates)
