@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/millrace-io/millrace/event"
-	"github.com/millrace-io/millrace/processors/internal/jsontext"
+	"github.com/millrace-io/millrace/internal/jsontext"
 )
 
 // jsonFormat makes a field of each member of an object.

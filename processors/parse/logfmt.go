@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace-io/millrace/event"
-	"github.com/millrace-io/millrace/processors/internal/jsontext"
+	"github.com/millrace-io/millrace/internal/jsontext"
 )
 
 // logfmt reads key=value pairs. Values are strings, and a key without one is true.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
-	"github.com/millrace-io/millrace/processors/internal/jsontext"
+	"github.com/millrace-io/millrace/internal/jsontext"
 	"github.com/millrace-io/millrace/processors/internal/subject"
 )
 
