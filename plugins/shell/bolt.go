@@ -35,8 +35,7 @@ type bolt struct {
 	gathers  bool
 	noted    map[string]bool
 
-	blank  event.Batch
-	values []event.Value
+	blank event.Batch
 }
 
 func open(_ context.Context, s *Settings, env component.Env) (component.Bolt, error) {
@@ -141,11 +140,12 @@ func (b *bolt) release(r *round, t component.Task, eventOf func(int) event.Event
 			}
 			row = t.Emit(m.to.stream, b.blank.At(0))
 		}
-		b.values = b.values[:0]
-		for v, data, ok := event.CutValue(m.data); ok; v, data, ok = event.CutValue(data) {
-			b.values = append(b.values, v)
+		data := m.data
+		for _, name := range m.to.fields { // SetFields would leave nulls out
+			var v event.Value
+			v, data, _ = event.CutValue(data)
+			row.SetField([]byte(name), v)
 		}
-		row.SetFields(m.to.names, b.values)
 	}
 }
 
@@ -176,6 +176,8 @@ func (b *bolt) Tick(ctx context.Context, t component.Task) error {
 	}
 	if b.release(r, t, nil); r.death != nil {
 		b.bury(r.because(r.death))
+	} else {
+		b.restarts.Reset()
 	}
 	return nil
 }
@@ -185,6 +187,7 @@ func (b *bolt) Close(ctx context.Context) error {
 	if b.child == nil {
 		return nil
 	}
+	b.child.closing.Store(true)
 	_ = b.child.Stdin.Close() // the child is killed in any case
 	select {
 	case <-b.child.Life().Done():

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -35,6 +36,7 @@ type child struct {
 	inbox   chan []message
 	ended   error
 	stopped chan struct{}
+	closing atomic.Bool // storm.py reports the end of its input as an error
 
 	// These belong to the bolt's goroutine.
 	unanswered int       // heartbeats
@@ -143,7 +145,9 @@ func (c *child) attend(m *message) bool {
 			c.answer(m.to.tasks)
 		}
 	case complaint:
-		c.log(zerolog.ErrorLevel, m.data)
+		if !c.closing.Load() {
+			c.log(zerolog.ErrorLevel, m.data)
+		}
 	case logged:
 		levels := [...]zerolog.Level{zerolog.DebugLevel, zerolog.DebugLevel, zerolog.InfoLevel, zerolog.WarnLevel, zerolog.ErrorLevel}
 		if m.level < 0 || m.level >= int64(len(levels)) {

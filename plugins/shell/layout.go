@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/millrace-io/millrace/component"
-	"github.com/millrace-io/millrace/event"
 )
 
 const (
@@ -31,7 +30,6 @@ type layout struct {
 type output struct {
 	stream string
 	fields []string
-	names  *event.Names
 	tasks  []byte // the message that answers an emit
 }
 
@@ -73,7 +71,7 @@ func newLayout(s *Settings, name string, place *component.Place) *layout {
 			}
 		}
 		answer, _ := json.Marshal(receivers) // numbers cannot fail
-		l.outputs[stormName(stream)] = &output{stream, fields, event.NewNames(fields...), append(answer, messageEnd...)}
+		l.outputs[stormName(stream)] = &output{stream, fields, append(answer, messageEnd...)}
 		outputFields[stormName(stream)] = fields
 	}
 

@@ -1,7 +1,7 @@
 # Counts words with two pystorm bolts. A word's rows add up to its total.
 #   pip install pystorm
 #   LOGS=word-count/input.txt TOPIC=sentences millrace agent -c examples/agent.yaml --once
-#   millrace-topology -c examples/storm/topology.yaml --once
+#   millrace-topology -c examples/storm/word-count/topology.yaml --once
 name: storm-word-count
 kafka:
   brokers: ${BROKERS:-127.0.0.1:9092}
