@@ -69,8 +69,9 @@ func FuzzReader(f *testing.F) {
 			if m.command != emit {
 				continue
 			}
-			data, ok := m.data, true
+			data := m.data
 			for range m.to.fields {
+				var ok bool
 				if _, data, ok = event.CutValue(data); !ok {
 					t.Fatalf("a value is missing in %v", m)
 				}

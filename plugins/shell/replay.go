@@ -60,7 +60,7 @@ func (c *call) play(ctx context.Context, events []int) (again [][]int, err error
 	}
 	c.release(r, c.task, func(i int) event.Event { return c.batch.At(events[i]) })
 	if r.death != nil {
-		return c.afterDeath(r, events), nil
+		return c.afterDeath(r, events), nil //nolint:nilerr // a death is no outage: the next child goes on
 	}
 	c.restarts.Reset()
 
