@@ -34,6 +34,8 @@ type Description struct {
 	ExactlyOnce     bool
 	CommitEvery     time.Duration
 	CheckpointTopic string
+	// OwnOffsets says that the sink is a Lander.
+	OwnOffsets bool
 }
 
 // Describer may be implemented by the settings of a sink.

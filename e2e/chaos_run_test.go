@@ -35,7 +35,7 @@ func TestChaos(t *testing.T) {
 		suffering.Go(func() { t.Run(v.String(), func(t *testing.T) { v.suffer(t, kafka.cluster, calm) }) })
 	}
 	in, outs := kafka.createTopic(unique("logs"), 6), [2]string{kafka.createTopic(unique("three"), 2), kafka.createTopic(unique("one"), 2)}
-	suffering.Go(func() { t.Run("topology", func(t *testing.T) { countThroughChaos(t, kafka.cluster.in(t), in, outs) }) })
+	suffering.Go(func() { t.Run("topology", func(t *testing.T) { countThroughChaos(t, kafka.in(t), in, outs) }) })
 	awaitKills := func(n int64) {
 		for _, v := range victims[1:] {
 			for i := int64(1); i <= n && !t.Failed(); i++ {

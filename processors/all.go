@@ -3,6 +3,7 @@ package processors
 
 import (
 	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/plugins/shell"
 	"github.com/millrace-io/millrace/processors/count"
 	"github.com/millrace-io/millrace/processors/dedupe"
 	"github.com/millrace-io/millrace/processors/delay"
@@ -38,6 +39,7 @@ func All() []component.Definition {
 		sample.Definition(),
 		selection.Definition(),
 		set.Definition(),
+		shell.Definition(),
 		split.Definition(),
 		throttle.Definition(),
 		unwrap.Definition(),
