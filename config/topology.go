@@ -59,6 +59,32 @@ func (t *Topology) InTransaction(s Sink) bool {
 	return ok && t.ExactlyOnce && reflect.DeepEqual(on.OnCluster(), &t.Kafka)
 }
 
+// Lands reports whether a sink keeps offsets of its own. It must be able to, and be fed straight from the spouts: by
+// bolts that give the same for a record whenever it is read again.
+func (t *Topology) Lands(s Sink) bool {
+	return s.Describe().OwnOffsets && t.Group == "" && t.Detour(s.From...) == ""
+}
+
+// Detour names a bolt on the way to some streams that has state or ticks or remembers keys, or is empty.
+func (t *Topology) Detour(streams ...string) string {
+	feeds := map[string]bool{}
+	for _, stream := range streams {
+		feeds[Feeder(stream)] = true
+	}
+	for _, b := range slices.Backward(t.Bolts) {
+		if !feeds[b.Name] {
+			continue
+		}
+		if b.State != nil || b.Tick > 0 || b.Pinned {
+			return b.Name
+		}
+		for _, in := range b.From {
+			feeds[Feeder(in.Stream)] = true
+		}
+	}
+	return ""
+}
+
 // SpoutOf returns the spout that reads a topic: the one that names it, or else the first whose pattern
 // matches. No pattern matches Kafka's own topics, nor one that is named like the topology's own.
 func (t *Topology) SpoutOf(topic string) (spout Spout, found bool) {

@@ -67,10 +67,33 @@ func (l *loader) topology(scope settings.Scope) *Topology {
 		t.finishWiring()
 	}
 	if len(l.Problems) == 0 {
+		t.checkLanders()
 		t.warnOfLoops()
 		l.warnOfLostEdits(t.stages())
 	}
 	return &t.Topology
+}
+
+// checkLanders is for the sinks that can keep offsets of their own.
+func (t *topologyLoader) checkLanders() {
+	const most = 32
+	landers := 0
+	for _, sink := range t.Sinks {
+		s := t.owners[sink.Name]
+		if !t.Lands(sink) {
+			if sink.Describe().OwnOffsets {
+				t.warn(s, "it is behind bolt %q, so it delivers at least once, and every few seconds: for exactly once, "+
+					"send that bolt's output to a topic, and read it with another spout", t.Detour(sink.From...))
+			}
+			continue
+		}
+		if landers++; landers > most {
+			t.Report(s, s.Place, "a topology has %d sinks at most that keep offsets of their own", most)
+		}
+		if sink.Batch != (Batch{MaxEvents: sink.Describe().MaxEvents}) {
+			t.Report(s, s.Place, "batch is not for a sink that keeps offsets of its own, which takes events as they come")
+		}
+	}
 }
 
 func (t *topologyLoader) declareAll(role string, entries layout.Named) []settings.Scope {

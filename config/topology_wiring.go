@@ -95,11 +95,20 @@ func (t *topologyLoader) warnOfLoops() {
 			continue
 		}
 		for _, topic := range describer.Describe().Topics {
-			if spout, read := t.SpoutOf(topic); read {
+			if spout, read := t.SpoutOf(topic); read && t.feeds(spout.Name, sink.From) {
 				t.warn(t.owners[sink.Name], "writes the topic %q, which spout %q reads: events may go round without end", topic, spout.Name)
 			}
 		}
 	}
+}
+
+// feeds reports whether a spout's events can get to any of these streams.
+func (t *topologyLoader) feeds(spout string, streams []string) bool {
+	reached := map[string]bool{spout: true}
+	for _, b := range t.Bolts {
+		reached[b.Name] = slices.ContainsFunc(b.From, func(in Input) bool { return reached[Feeder(in.Stream)] })
+	}
+	return slices.ContainsFunc(streams, func(stream string) bool { return reached[Feeder(stream)] })
 }
 
 // stages returns the topology's flow of events, each stage after those that feed it.

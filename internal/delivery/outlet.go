@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -117,9 +118,26 @@ func (o *Outlet) runSession(ctx, taking context.Context) error {
 	}
 	o.queue = slices.Concat(unconfirmed, o.queue)
 	if err == nil {
-		err = ctx.Err()
+		err = cmp.Or(ctx.Err(), s.flush(ctx))
 	}
 	return err
+}
+
+// flush ends the work of a sink that holds events after it has confirmed them.
+func (s *session) flush(ctx context.Context) error {
+	flusher, holds := s.sink.(component.Flusher)
+	if !holds || ctx.Err() != nil {
+		return nil
+	}
+	switch err := flusher.Flush(ctx); {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		s.Part.Log.Warn().Msg("the sink has not passed on all that it holds; it does so when it runs again")
+		return ctx.Err()
+	default:
+		return component.Fatal(fmt.Errorf("pass on what it holds, which stays for its next run: %w", err))
+	}
 }
 
 func (s *session) closeSink(ctx context.Context) {

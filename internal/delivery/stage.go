@@ -72,7 +72,7 @@ func (s *Stage) Close() {
 	}
 }
 
-// CloseComponent closes a processor or a bolt, and warns if that fails.
+// CloseComponent closes a component, and warns if that fails.
 func CloseComponent(closer component.Closer, part *monitor.Part) {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()

@@ -28,6 +28,7 @@ type crew struct {
 	workers []*worker
 	turn    chan struct{} // held while a single worker is at work
 	queue   queue
+	leads   branches
 	gathers bool
 	turns   atomic.Uint32 // of a Gatherer's workers, under the shuffle grouping
 
@@ -72,9 +73,9 @@ func (g *Graph) addCrew(ctx context.Context, w *wiring, b config.Bolt) error {
 	_, c.gathers = c.workers[0].bolt.(component.Gatherer)
 	w.roots[b.Name] = w.connect(b, func(in config.Input) taker {
 		if !c.queued() {
-			return func(u *Unit, b *event.Batch) error { return c.takeAlone(u, b, in) }
+			return taker{func(u *Unit, b *event.Batch) error { return c.takeAlone(u, b, in) }, c}
 		}
-		return func(u *Unit, b *event.Batch) error { return c.shareOut(u, b, in) }
+		return taker{func(u *Unit, b *event.Batch) error { return c.shareOut(u, b, in) }, c}
 	})
 	return nil
 }

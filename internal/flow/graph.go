@@ -15,6 +15,7 @@ package flow
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -39,6 +40,8 @@ type Options struct {
 	Env     func(*monitor.Part) component.Env
 	// Channels has the sinks that deliver by themselves. What is for any other becomes an Output.
 	Channels map[string]*delivery.Channel
+	// Landers names the sinks that keep offsets of their own.
+	Landers []string
 	// DeadLetters with no Channel makes Outputs of them.
 	DeadLetters *delivery.DeadLetters
 	// Inputs lists the partitions that a spout reads, in all runners together, or reports false if that is not known.
@@ -80,13 +83,25 @@ type stream struct {
 	takers   []taker
 	channels []*delivery.Channel
 	held     []string // the sinks with no channel
+	landers  []int
 }
 
 // streams has a bolt's streams by name.
 type streams map[string]*stream
 
-// A taker takes a batch over. Its error ends the unit.
-type taker func(u *Unit, b *event.Batch) error
+// A taker is the way into a bolt.
+type taker struct {
+	// take takes a batch over. Its error ends the unit.
+	take func(u *Unit, b *event.Batch) error
+	crew *crew // nil for a bolt with state
+}
+
+func (t taker) leads() branches {
+	if t.crew == nil {
+		return mainBranch
+	}
+	return t.crew.leads
+}
 
 // New opens the bolts that have no state.
 func New(ctx context.Context, c *config.Topology, options Options) (_ *Graph, err error) {
@@ -114,14 +129,17 @@ func New(ctx context.Context, c *config.Topology, options Options) (_ *Graph, er
 	}
 	for _, s := range c.Sinks {
 		for _, from := range s.From {
-			if to, channel := w.named[from], g.Channels[s.Name]; channel != nil {
+			switch to, channel, lander := w.named[from], g.Channels[s.Name], slices.Index(g.Landers, s.Name); {
+			case channel != nil:
 				to.channels = append(to.channels, channel)
-			} else {
+			case lander >= 0:
+				to.landers = append(to.landers, lander)
+			default:
 				to.held = append(to.held, s.Name)
 			}
 		}
 	}
-	if c.Group == "" {
+	if g.planBranches(); c.Group == "" {
 		g.planWatermarks()
 	}
 	return g, nil
@@ -185,11 +203,27 @@ func (g *Graph) Close() {
 	}
 }
 
-func (s *stream) branches() int { return len(s.takers) + min(len(s.channels), 1) + min(len(s.held), 1) }
+// copies counts the batches that a stream makes of one, for some branches.
+func (s *stream) copies(wanted branches) (n int) {
+	for _, t := range s.takers {
+		if t.leads()&wanted != 0 {
+			n++
+		}
+	}
+	for _, i := range s.landers {
+		if landerBranch(i)&wanted != 0 {
+			n++
+		}
+	}
+	if wanted&mainBranch != 0 {
+		n += min(len(s.channels), 1) + min(len(s.held), 1)
+	}
+	return n
+}
 
-// emit takes a batch over. Bolts edit in place, so each branch but the last gets a copy. Sinks only read.
+// emit takes a batch over. Bolts edit in place, so each taker but the last gets a copy. Sinks only read.
 func (g *Graph) emit(u *Unit, to *stream, b *event.Batch) error {
-	left := to.branches()
+	left := to.copies(u.wanted)
 	if left == 0 || b.Len() == 0 {
 		g.Pool.Put(b)
 		return nil
@@ -202,10 +236,21 @@ func (g *Graph) emit(u *Unit, to *stream, b *event.Batch) error {
 		copied.CopyFrom(b)
 		return copied
 	}
-	for _, take := range to.takers {
-		if err := take(u, own()); err != nil {
+	for _, t := range to.takers {
+		if t.leads()&u.wanted == 0 {
+			continue
+		}
+		if err := t.take(u, own()); err != nil {
 			return err
 		}
+	}
+	for _, i := range to.landers {
+		if landerBranch(i)&u.wanted != 0 {
+			u.holdFor(i, own())
+		}
+	}
+	if u.wanted&mainBranch == 0 {
+		return nil
 	}
 	if len(to.held) > 0 {
 		u.hold(to.held, own())

@@ -89,7 +89,7 @@ func (g *Graph) addShuffle(ctx context.Context, w *wiring, b config.Bolt) error 
 		b.At(0).Fail(fmt.Errorf("the event has %d bytes, and the limit for a bolt with state is %s", b.Size(), component.Size(maxEventBytes)))
 		return nil
 	})
-	s.feeders = w.connect(b, func(config.Input) taker { return s.take })
+	s.feeders = w.connect(b, func(config.Input) taker { return taker{take: s.take} })
 	for _, r := range s.feeders {
 		r.reaches = append(r.reaches, s)
 	}

@@ -36,11 +36,13 @@ type Task struct {
 	broken  atomic.Bool // a unit was given up
 
 	begun, freed atomic.Int64
+	read         atomic.Int64
 
 	mu       sync.Mutex // held while a unit is begun, and taken as far as it goes on that goroutine
 	next     int64      // the offset after the latest unit's input; -1 until it is known
 	markedAt time.Time
-	keeper   *keeper // nil for a spout's
+	cursors  []cursor // for each branch; nil unless it feeds a lander
+	keeper   *keeper  // nil for a spout's
 }
 
 // OpenSpout starts a task. It gives up its work when ctx is done, and must then be closed.
@@ -51,6 +53,7 @@ func (g *Graph) OpenSpout(ctx context.Context, spout string, p Partition, input 
 func (g *Graph) newTask(ctx context.Context, r *root, p Partition, input Input) *Task {
 	t := &Task{Partition: p, graph: g, root: r, ctx: ctx, input: input, next: -1, senders: map[*Shuffle]*sender{}}
 	t.account.budget = &g.budget
+	t.read.Store(-1)
 	for _, s := range r.reaches {
 		if s.marked {
 			t.senders[s] = &sender{believed: never, suspect: never, sent: mark{never, never, never}, activeAt: g.Now().UnixNano()}
@@ -86,6 +89,7 @@ func (t *Task) step(work func(*Unit) error) error {
 	t.begun.Add(1)
 	u.finish = t.order.Begin(func() {
 		t.addMarks(u)
+		u.unload()
 		g.Finished(u)
 	})
 	if len(t.senders) > 0 {
@@ -114,14 +118,23 @@ func (t *Task) Receive(b *event.Batch, next int64) error {
 	if t.keeper != nil {
 		return t.keeper.receive(b, next)
 	}
+	if t.cursors != nil {
+		return t.receiveByBranch(b, next)
+	}
 	return t.step(func(u *Unit) error {
-		if t.next = next; b == nil {
-			return nil
-		}
-		t.root.part.In.AddBatch(b)
-		t.root.part.Out.AddBatch(b)
-		return t.graph.emit(u, t.root.streams[component.DefaultStream], b)
+		t.next = next
+		t.read.Store(next)
+		return t.spout(u, b)
 	})
+}
+
+func (t *Task) spout(u *Unit, b *event.Batch) error {
+	if b == nil {
+		return nil
+	}
+	t.root.part.In.AddBatch(b)
+	t.root.part.Out.AddBatch(b)
+	return t.graph.emit(u, t.root.streams[component.DefaultStream], b)
 }
 
 // TickEvery returns how often Tick is needed, or 0 for never.

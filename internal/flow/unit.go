@@ -37,9 +37,11 @@ type Unit struct {
 	finish  func()
 	ended   sync.Once
 	pulse   pulse
+	wanted  branches
 
 	mu      sync.Mutex
 	charged int64
+	loads   []load             // for each lander
 	seen    map[*Shuffle]int64 // the highest believable event time that has gone into each
 }
 
@@ -77,7 +79,7 @@ func (u *Unit) Free() {
 }
 
 func (g *Graph) newUnit(ctx context.Context, a *account) *Unit {
-	u := &Unit{graph: g, ctx: ctx, account: a}
+	u := &Unit{graph: g, ctx: ctx, account: a, wanted: mainBranch}
 	u.open.Store(1)
 	u.charge(unitOverhead)
 	return u

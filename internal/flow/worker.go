@@ -26,6 +26,7 @@ type worker struct {
 	bolt    component.Bolt // nil for a processor
 	streams streams
 	order   []string // of the streams
+	letters *delivery.DeadLetters
 
 	// These are for a bolt with state.
 	store    *state.Store
@@ -52,9 +53,9 @@ func (g *Graph) newBareWorker(b config.Bolt, to streams) *worker {
 		graph: g, part: g.Monitor.Part(monitor.Bolt, b.Name), streams: to, log: b.Name,
 		order: append([]string{component.DefaultStream}, b.Streams...), emitted: map[string]*event.Batch{}, inRows: map[string]bool{},
 	}
-	w.stage.Policy = delivery.Policy{OnError: b.OnError, Part: w.part, DeadLetters: g.DeadLetters}
+	w.stage.Policy, w.letters = delivery.Policy{OnError: b.OnError, Part: w.part}, g.DeadLetters
 	if g.DeadLetters.Channel == nil {
-		w.stage.DeadLetters = &delivery.DeadLetters{
+		w.letters = &delivery.DeadLetters{
 			Place: g.DeadLetters.Place, MaxBytes: g.DeadLetters.MaxBytes,
 			Hold: func(letters *event.Batch) { w.unit.hold([]string{DeadLetters}, letters) },
 		}
@@ -125,7 +126,9 @@ func (w *worker) undo() {
 }
 
 func (w *worker) call(u *Unit, work func() error) error {
-	w.unit = u
+	if w.unit, w.stage.DeadLetters = u, w.letters; u.wanted&mainBranch == 0 {
+		w.stage.DeadLetters = &delivery.DeadLetters{Place: w.letters.Place, Hold: w.graph.Pool.Put} // they have been written before
+	}
 	w.graph.calls.Store(w, time.Now())
 	defer w.graph.calls.Delete(w)
 	return work()
@@ -221,7 +224,7 @@ func (w *worker) send(u *Unit, name string, b *event.Batch) error {
 		return nil
 	}
 	to := w.streams[name]
-	if to.branches() == 0 {
+	if to.copies(allBranches) == 0 {
 		w.part.Dropped.AddBatch(b)
 	} else {
 		w.part.Out.AddBatch(b)

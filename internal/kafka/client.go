@@ -70,6 +70,8 @@ func (c *Client) candidates() []string {
 type Layout struct {
 	// Leaders has each partition's leader as host:port, or "" while it has none.
 	Leaders []string
+	// ID is empty if the cluster has none for it.
+	ID string
 	// Err says why there are no partitions.
 	Err error
 }
@@ -101,7 +103,11 @@ func (c *Client) Layouts(ctx context.Context, topics []string, autoCreate bool) 
 					leaders[p.ID] = addrs[p.Leader]
 				}
 			}
-			layouts[t.Name] = Layout{Leaders: leaders}
+			layout := Layout{Leaders: leaders}
+			if t.Uuid != (sarama.Uuid{}) {
+				layout.ID = t.Uuid.String()
+			}
+			layouts[t.Name] = layout
 		}
 	}
 	return layouts, nil

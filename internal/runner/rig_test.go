@@ -74,6 +74,7 @@ type rig struct {
 	name, in, out string
 	// each is the processor of that type.
 	each  each
+	shelf shelf
 	hooks []Hooks
 	sent  int
 }
@@ -129,6 +130,7 @@ func (r *rig) load(middle string) (*config.File, error) {
 	maps.DeleteFunc(parts, func(key, _ string) bool { return strings.Contains(middle, key) })
 	text := fmt.Sprintf("name: %s\nkafka: {brokers: %q}\n%s\n%s\n%s", r.name, r.brokers, parts["spouts:"], middle, parts["sinks:"])
 	return config.Parse("topology.yaml", []byte(text), append(sinks.All(),
+		component.DefineSink("shelf", "", func(context.Context, *shelving, component.Env) (component.Sink, error) { return &r.shelf, nil }),
 		component.DefineBolt("tally", "", func(_ context.Context, s *numbering, _ component.Env) (component.Bolt, error) { return s, nil }),
 		component.DefineProcessor("each", "", func(context.Context, *struct{}, component.Env) (component.Processor, error) { return r.each, nil })))
 }

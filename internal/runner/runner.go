@@ -72,6 +72,7 @@ type runner struct {
 	shuffles  map[string]*flow.Shuffle
 	reader    *consumer.Consumer
 	committer *committer // nil without transactions
+	landers   []*lander
 	tenures   sync.WaitGroup
 }
 
@@ -92,7 +93,7 @@ func newRunner(ctx context.Context, c *config.Topology, options daemon.Options, 
 		return component.Open[component.Sink](ctx, letterSink, env)
 	})
 	surroundings := flow.Options{
-		Monitor: d.Monitor, Pool: &d.Pool, Env: d.Env, Channels: r.addSinks(), DeadLetters: letters,
+		Monitor: d.Monitor, Pool: &d.Pool, Env: d.Env, Channels: r.addSinks(), Landers: r.addLanders(letters), DeadLetters: letters,
 		Inputs: r.inputs, Finished: confirm, Hurry: d.Flush, Fail: d.Fail, Now: time.Now,
 	}
 	if c.Transactional() {
@@ -115,11 +116,11 @@ func deadLetterSink(c *config.Topology) (component.Configured, error) {
 	return component.Configured{Definition: kafkasink.Definition(), Settings: settings}, settings.Topic.UnmarshalText([]byte(c.DeadLetterTopic()))
 }
 
-// addSinks returns the channels of the sinks that do not write in the transactions.
+// addSinks returns the channels of the sinks that neither write in the transactions nor keep offsets of their own.
 func (r *runner) addSinks() map[string]*delivery.Channel {
 	channels := map[string]*delivery.Channel{}
 	for _, s := range r.config.Sinks {
-		if r.config.InTransaction(s) {
+		if r.config.InTransaction(s) || r.config.Lands(s) {
 			continue
 		}
 		channel := delivery.NewChannel(sinkRoom)
@@ -207,6 +208,11 @@ func (r *runner) read(ctx context.Context) error {
 	r.graph.Start(working)
 	if r.committer != nil {
 		helpers.Go(func() { r.Fail(r.committer.run(working)) })
+	}
+	landing, stopLanding := context.WithCancel(context.WithoutCancel(working))
+	defer stopLanding()
+	for _, l := range r.landers {
+		helpers.Go(func() { r.Fail(l.run(landing, r.Env(l.Part))) })
 	}
 	defer r.tenures.Wait()
 	return r.reader.Run(ctx)

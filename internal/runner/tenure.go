@@ -31,6 +31,22 @@ type tenure struct {
 	task  *flow.Task
 	// uncommitted says that the open transaction has some of its units.
 	uncommitted atomic.Bool
+	landings    []slot
+}
+
+// A slot holds a tenure's latest landing for one lander.
+type slot struct {
+	index   int
+	current atomic.Pointer[landing]
+}
+
+func (t *tenure) hasLanding(l *landing) bool {
+	for i := range t.landings {
+		if t.landings[i].current.Load() == l {
+			return true
+		}
+	}
+	return false
 }
 
 // NewBatch implements consumer.Receiver.
@@ -53,13 +69,23 @@ func (r *runner) Open(cl *consumer.Claim) consumer.Reader {
 		spout, _ := r.config.SpoutOf(cl.Topic)
 		r.exportLag(spout.Name, cl.Topic)
 		t.part, t.task = r.Monitor.Part(monitor.Spout, spout.Name), r.graph.OpenSpout(cl.Context(), spout.Name, cl.Partition, cl)
+		landers := r.graph.LandersOf(spout.Name)
+		t.landings = make([]slot, len(landers))
+		for i, index := range landers {
+			t.landings[i].index = index
+		}
 	}
 	t.task.Owner = t
 	r.tenures.Go(func() { t.run(cl.Context()) })
 	return t
 }
 
-func (t *tenure) Receive(_ context.Context, b *event.Batch, next int64) error {
+func (t *tenure) Receive(ctx context.Context, b *event.Batch, next int64) error {
+	if len(t.landings) > 0 {
+		if err := t.prepareLandings(ctx, next); err != nil {
+			return err
+		}
+	}
 	if b != nil && t.task.Shuffle == nil {
 		t.consumed(b)
 	}
@@ -70,7 +96,33 @@ func (t *tenure) Receive(_ context.Context, b *event.Batch, next int64) error {
 	return err
 }
 
-func (t *tenure) Busy() bool { return t.task.Busy() || t.uncommitted.Load() }
+// prepareLandings returns a consumer.Rewind if a lander needs earlier records than those up to next.
+func (t *tenure) prepareLandings(ctx context.Context, next int64) error {
+	if t.task.Read() < 0 { // the first call has the group's offset, at which a new lander starts
+		if err := t.task.Receive(nil, next); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(t.claim.Context(), cancel)()
+	if err := t.land(ctx); err != nil {
+		return err
+	}
+	if to, needed := t.task.Rewind(); needed {
+		return consumer.Rewind(to)
+	}
+	return nil
+}
+
+func (t *tenure) Busy() bool {
+	for i := range t.landings {
+		if l := t.landings[i].current.Load(); l != nil && l.busy() {
+			return true
+		}
+	}
+	return t.task.Busy() || t.uncommitted.Load()
+}
 
 // confirm takes the finished units of a topology without transactions.
 func confirm(u *flow.Unit) {

@@ -52,6 +52,14 @@ type flight struct {
 
 type tally struct{ events, bytes int }
 
+// add counts a batch's events, but for those that were rejected.
+func (t *tally) add(b *event.Batch, rejected component.Rejected) {
+	t.events, t.bytes = t.events+b.Len()-len(rejected), t.bytes+b.BodyBytes()
+	for _, failure := range rejected {
+		t.bytes -= len(b.At(failure.Index).Body())
+	}
+}
+
 func newTransaction(c *committer) *transaction {
 	return &transaction{committer: c, shares: map[*tenure]*share{}, counts: map[*outlet]*tally{}}
 }
@@ -215,11 +223,7 @@ func (t *transaction) land(ctx context.Context) error {
 		count = new(tally)
 		t.counts[f.outlet] = count
 	}
-	count.events, count.bytes = count.events+f.batch.Len()-len(rejected), count.bytes+f.batch.BodyBytes()
-	for _, failure := range rejected {
-		count.bytes -= len(f.batch.At(failure.Index).Body())
-	}
-	if !refused {
+	if count.add(f.batch, rejected); !refused {
 		return nil
 	}
 	return t.settle(ctx, f, rejected)

@@ -93,7 +93,9 @@ func describeFile(out io.Writer, path string, file *config.File) (used clusters)
 
 // inTopology words a sink's guarantee for a topology.
 func inTopology(t *config.Topology, sink config.Sink, guarantee string) string {
-	if t.InTransaction(sink) {
+	if t.Lands(sink) {
+		guarantee = strings.Replace(guarantee, "at least once", "exactly once, by offsets of its own", 1)
+	} else if t.InTransaction(sink) {
 		guarantee = strings.Replace(guarantee, "at least once", "exactly once for readers of committed records", 1)
 	}
 	return strings.Replace(guarantee, "each log in order", "each partition's results in order", 1)

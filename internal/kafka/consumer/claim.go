@@ -54,6 +54,26 @@ func (cl *Claim) Revoked() bool {
 	return cl.revoked
 }
 
+// Ending reports whether no more records will come: it is Revoked or, with Once, has been received up to its target.
+func (cl *Claim) Ending() bool {
+	cl.consumer.mu.Lock()
+	defer cl.consumer.mu.Unlock()
+	return cl.revoked || cl.finished
+}
+
+// Relocate has the position checked again, so that the Reader gets a call even if no record comes.
+func (cl *Claim) Relocate() {
+	cl.consumer.mu.Lock()
+	defer cl.consumer.mu.Unlock()
+	cl.relocate()
+}
+
+func (cl *Claim) relocate() {
+	if cl.located, cl.finished = false, false; cl.fetcher != nil {
+		wake.Poke(cl.fetcher.wake)
+	}
+}
+
 // Pause stops or resumes fetching. What has been fetched is still received.
 func (cl *Claim) Pause(paused bool) {
 	cl.consumer.mu.Lock()

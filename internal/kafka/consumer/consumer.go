@@ -13,6 +13,7 @@ package consumer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -162,7 +163,15 @@ func (c *Consumer) topicNames() []string {
 	return slices.Sorted(maps.Keys(c.topics))
 }
 
-var errRevoked = errors.New("the partition has been revoked")
+// Rewind is the error with which a Reader leaves what it was given, and has its claim read from an earlier offset.
+type Rewind int64
+
+func (r Rewind) Error() string { return fmt.Sprint("read again from offset ", int64(r)) }
+
+var (
+	errRevoked = errors.New("the partition has been revoked")
+	errRewound = errors.New("the partition is read again")
+)
 
 // hand moves a claim's position to next, and gives its reader the records up to there. Only the claim's
 // fetcher calls it.
@@ -185,6 +194,12 @@ func (c *Consumer) hand(ctx context.Context, cl *Claim, b *event.Batch, next int
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if to, rewinds := errors.AsType[Rewind](err); rewinds {
+		// If retention has overtaken that offset, nothing that is left may be skipped.
+		cl.next, cl.subscription.Start = int64(to), kafka.Start{}
+		cl.relocate()
+		return errRewound
+	}
 	cl.next = from // it will not be confirmed, so no hand-over should wait for it
 	if wake.Poke(c.wakeMember); cl.ctx.Err() != nil {
 		return errRevoked

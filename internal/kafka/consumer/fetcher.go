@@ -198,7 +198,7 @@ func (f *fetcher) handed(r read, err error, end int64, asked time.Time) {
 		if r.received(end, asked); r.next > r.from {
 			r.served, f.moved = true, true
 		}
-	case !errors.Is(err, errRevoked):
+	case !errors.Is(err, errRevoked) && !errors.Is(err, errRewound):
 		f.fail(fmt.Errorf("%s: %w", r.Partition, err))
 	}
 }

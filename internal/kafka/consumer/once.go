@@ -49,8 +49,8 @@ func (m *member) reachedTargets(ctx context.Context) (bool, error) {
 		if cl := m.claims[p]; cl == nil {
 			others[p] = end
 		} else {
-			read = read && m.readToTarget(cl)
-			done = done && cl.committed >= end && cl.committed == cl.next
+			read = read && cl.finished
+			done = done && cl.finished && cl.committed >= max(end, cl.next) && !cl.reader.Busy()
 		}
 	}
 	m.mu.Unlock()
