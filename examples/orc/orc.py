@@ -110,7 +110,7 @@ def tabulate(batch: Batch, declared: list[Column]) -> Any:
             row.setdefault("message", event.text)
 
     columns = declared or infer(rows, batch)
-    cells = [convert(column, rows, batch) for column in columns]
+    cells = [convert(column, rows, batch, nested=bool(declared) and "." in column.name) for column in columns]
     if batch.rejected:
         cells = [[cell for i, cell in enumerate(column) if i not in batch.rejected] for column in cells]
     arrays = [pa.array(values, TYPES[column.type][0]) for column, values in zip(columns, cells, strict=True)]
@@ -143,8 +143,8 @@ def infer(rows: list[dict[str, Any]], batch: Batch) -> list[Column]:
     return columns or [Column("time", "timestamp")]
 
 
-def convert(column: Column, rows: list[dict[str, Any]], batch: Batch) -> list[Any]:
-    name, cast, nested = column.name, TYPES[column.type][1], "." in column.name
+def convert(column: Column, rows: list[dict[str, Any]], batch: Batch, nested: bool) -> list[Any]:
+    name, cast = column.name, TYPES[column.type][1]
     cells: list[Any] = []
     for row in rows:
         value = member(row, name) if nested and name not in row else row.get(name)
