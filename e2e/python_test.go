@@ -78,7 +78,7 @@ import glob, pyarrow.orc
 for path in sorted(glob.glob("out/*.orc")):
     table = pyarrow.orc.read_table(path)
     assert str(table["time"].type) == "timestamp[ns, tz=UTC]"
-    for r in table.set_column(0, "time", table["time"].cast("timestamp[us, tz=UTC]", safe=False)).to_pylist():
+    for r in table.set_column(0, "time", table["time"].cast(pyarrow.timestamp("us", "UTC"), safe=False)).to_pylist():
         print(`+expression+`)`)
 }
 
@@ -161,7 +161,7 @@ func TestPythonSettingsAreCheckedWithLineNumbers(t *testing.T) {
 	f := pythonFolder(t)
 	check := func(settings string) string {
 		f.write("agent.yaml", pythonToORC+settings)
-		p := f.command("millrace", "check", "agent.yaml").run(1)
+		p := f.command("millrace", "check", "agent.yaml").run(2)
 		return p.stdout.String() + p.stderr.String()
 	}
 	wantText(t, check("    compresion: zstd\n    columns:\n      - {name: n, type: integer}\n"),
@@ -209,6 +209,28 @@ sinks:
 `)
 	wantText(t, f.agent("--once").run(0).stdout.String(), `"length":1,"message":"1"}`)
 	wantText(t, f.agent("--once").run(0).stdout.String(), `"length":1,"message":"2"}`)
+}
+
+func TestPythonProcessorRejectsOneEvent(t *testing.T) {
+	t.Parallel()
+	f := pythonFolder(t)
+	f.write("picky.py", `
+from millrace_plugin import Processor, serve
+class Picky(Processor):
+    def process(self, batch):
+        for event in batch:
+            if event.text == "drop":
+                event.drop()
+            elif event.text == "bad":
+                event.reject("it is bad")
+            event.body = event.body.upper()
+serve(Picky)
+`)
+	f.write("agent.yaml", strings.Replace(fileToStdout, "app.log", "app.log, processors: [{type: ./picky.py, plugin: {interpreter: [.venv/bin/python]}}]", 1))
+	f.write("app.log", "a\ndrop\nbad\nb\n")
+	p := f.agent("--once").run(0)
+	wantLines(t, p.stdout.lines(), "A", "bad", "B")
+	wantText(t, p.stderr.String(), "it is bad")
 }
 
 func TestPythonBoltEmitsOnItsStreams(t *testing.T) {

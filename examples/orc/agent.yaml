@@ -6,11 +6,12 @@ sources:
   web:
     type: file
     paths: ${LOGS:-../access.log}
+    channels: large
     processors:
       - {type: parse, format: combined}
 channels:
   # A batch cannot outgrow its channel. This one holds a second batch, which fills while the first is written.
-  large: {from: [web], max_size: 256MiB}
+  large: {max_size: 256MiB}
 sinks:
   archive:
     type: ./orc.py

@@ -95,13 +95,14 @@ def _type(hint: Any, name: str) -> pb.Type:
         return pb.Type(form=pb.Type.FORM_STRING)
     if origin is list:
         return pb.Type(form=pb.Type.FORM_LIST, item=_type(args[0], name))
-    if origin is dict and args[0] is str:
+    # Millrace checks the values of a mapping only if they are scalars.
+    if origin is dict and args[0] is str and args[1] in _FORMS:
         return pb.Type(form=pb.Type.FORM_MAPPING, item=_type(args[1], name))
     if dataclasses.is_dataclass(own):
         return pb.Type(form=pb.Type.FORM_GROUP, settings=describe(own), optional=optional)
     raise TypeError(
         f"the setting {name} cannot be a {own}: use bool, int, float, str, Path, timedelta, Size, Secret, Any, "
-        "a Literal of strings, a dataclass, list[...] or dict[str, ...]"
+        "a dict from str to one of those, a Literal of strings, a dataclass, or a list"
     )
 
 
