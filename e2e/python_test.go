@@ -134,7 +134,9 @@ func TestPythonSinkLosesNothingWhenItIsKilled(t *testing.T) {
 	}
 	const last = kills*each + 1
 	f.append("app.log", numbered(last, last))
-	agent.await("the last line", func() bool { return slices.Contains(pythonReadORC(f, `r["message"]`), strings.TrimSpace(numbered(last, last))) })
+	agent.await("the last line", func() bool {
+		return slices.Contains(pythonReadORC(f, `r["message"]`), strings.TrimSpace(numbered(last, last)))
+	})
 	agent.terminate()
 	wantEachOnce(t, pythonReadORC(f, `r["message"]`), 1, last)
 }
@@ -164,7 +166,7 @@ func TestPythonSettingsAreCheckedWithLineNumbers(t *testing.T) {
 		p := f.command("millrace", "check", "agent.yaml").run(2)
 		return p.stdout.String() + p.stderr.String()
 	}
-	wantText(t, check("    compresion: zstd\n    columns:\n      - {name: n, type: integer}\n"),
+	wantText(t, check("    compressor: zstd\n    columns:\n      - {name: n, type: integer}\n"),
 		"agent.yaml:10:", `did you mean "compression"`, "agent.yaml:12:", "timestamp")
 	wantText(t, check("    columns:\n      - {name: n}\n      - {name: N}\n"), "agent.yaml:12:", `there is a column "N" already`)
 }
