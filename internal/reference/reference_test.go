@@ -73,3 +73,15 @@ func TestFileLevelSettingsAreAllExplained(t *testing.T) {
 		}
 	}
 }
+
+func TestAComponentIsExplainedForATerminal(t *testing.T) {
+	got := reference.Text(component.DefineSink[sample]("sample", "Shows\x1b\nevery form.", nil))
+	for _, want := range []string{
+		"sample (sink)\n  Shows every form.\n\n  paths: list of glob (required)\n      Like *.log or a|b.\n  mode: a, b (default: a)\n",
+		"  rules[].wait: duration (default: 1s)\n      The pause. From 1ms to 1m.\n",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is not in:\n%s", want, got)
+		}
+	}
+}

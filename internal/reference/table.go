@@ -11,27 +11,33 @@ import (
 	"github.com/millrace-io/millrace/internal/settings"
 )
 
+const noSettings = "It has no settings of its own.\n"
+
 func table(t reflect.Type) string {
-	body := rows("", []reflect.Type{t})
-	if body == "" {
-		return "It has no settings of its own.\n"
+	var body strings.Builder
+	for _, f := range flatten("", []reflect.Type{t}) {
+		for _, cell := range []string{code(f.Name), typeName(f.Type, f), defaultOf(f), prose(meaning(f))} {
+			body.WriteString("| " + strings.ReplaceAll(cell, "|", `\|`) + " ")
+		}
+		body.WriteString("|\n")
 	}
-	return "| Setting | Type | Default | Meaning |\n|---|---|---|---|\n" + body
+	if body.Len() == 0 {
+		return noSettings
+	}
+	return "| Setting | Type | Default | Meaning |\n|---|---|---|---|\n" + body.String()
 }
 
-// rows describes the last of the nested structs. One that contains itself is described once.
-func rows(prefix string, nested []reflect.Type) string {
-	var out strings.Builder
+// flatten lists the settings in the last of the nested structs, by their full names. A struct that contains
+// itself is listed once.
+func flatten(prefix string, nested []reflect.Type) (all []settings.Field) {
 	for _, f := range settings.Fields(nested[len(nested)-1]) {
-		for _, cell := range []string{code(prefix + f.Name), typeName(f.Type, f), defaultOf(f), meaning(f)} {
-			out.WriteString("| " + strings.ReplaceAll(cell, "|", `\|`) + " ")
-		}
-		out.WriteString("|\n")
+		f.Name = prefix + f.Name
+		all = append(all, f)
 		if inner, suffix := groupIn(f.Type); inner != nil && !f.Inherit && !slices.Contains(nested, inner) {
-			out.WriteString(rows(prefix+f.Name+suffix+".", append(slices.Clip(nested), inner)))
+			all = append(all, flatten(f.Name+suffix+".", append(slices.Clip(nested), inner))...)
 		}
 	}
-	return out.String()
+	return all
 }
 
 // groupIn returns the struct of further settings that t leads to, if any, and the way there.
@@ -118,7 +124,7 @@ func defaultOf(f settings.Field) string {
 }
 
 func meaning(f settings.Field) string {
-	text := prose(f.Help)
+	text := f.Help
 	switch {
 	case f.Min != "" && f.Max != "":
 		text += " From " + f.Min + " to " + f.Max + "."
