@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/millrace-io/millrace/component"
@@ -119,7 +120,8 @@ func openProcessor(t *trial) (step, error) {
 
 func processorDeclaresFields(t *trial) error {
 	user, declares := t.configured.Settings.(component.FieldUser)
-	if !declares {
+	// To read everything and no more is what a plugin that says nothing is taken to do.
+	if !declares || reflect.DeepEqual(user.FieldUse(), component.FieldUse{Reads: []string{component.AnyField}}) {
 		return skipped("it declares none")
 	}
 	writes := user.FieldUse().Writes

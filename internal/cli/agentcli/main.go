@@ -25,7 +25,7 @@ Its other half, millrace-topology, processes them from there.
   millrace agent -c agent.yaml    run the agent`,
 	}
 	root.AddCommand(agentCommand(), demoCommand(), brokerCommand(), positionsCommand(), channelCommand(), deadLettersCommand())
-	root.AddCommand(initCommand())
+	root.AddCommand(initCommand(), pluginCommand())
 	root.AddCommand(tools.Commands(cli.Components())...)
 	return cli.Execute(root)
 }

@@ -15,6 +15,7 @@ func Commands(catalog cli.Catalog) []*cobra.Command {
 		testCommand(catalog),
 		graphCommand(catalog),
 		schemaCommand(catalog),
+		componentsCommand(catalog),
 		offsetsCommand(catalog),
 		stateCommand(catalog),
 	}
