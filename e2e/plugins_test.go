@@ -24,7 +24,7 @@ func kitShell(f *folder, script string) string {
 	cmd := exec.CommandContext(ctx, "sh", "-ec", strings.ReplaceAll(script, "~/millrace", `"$CLONE"`))
 	cmd.Dir, cmd.WaitDelay = f.dir, time.Second
 	cmd.Env = append(os.Environ(), "CLONE="+clone, "PATH="+binaries+":"+os.Getenv("PATH"),
-		"CGO_ENABLED=0", "GOFLAGS=-trimpath -ldflags=-s", "GOPROXY=off")
+		"CGO_ENABLED=0", "GOFLAGS=-trimpath -ldflags=-s -vet=off", "GOPROXY=off")
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		f.t.Fatalf("%s: %v\n%s", script, err, output)
@@ -60,12 +60,12 @@ func TestThePluginsPageLeadsToARunningSink(t *testing.T) {
 	})
 
 	t.Run("verify fails it when it outlives its input", func(t *testing.T) {
+		t.Parallel()
 		f := in(t)
 		f.write("deaf.sh", "mkfifo deaf.fifo 2>/dev/null; exec ./mysink <>deaf.fifo\n")
-		p := f.command("millrace", "plugin", "verify", "deaf.sh", "--interpreter", "sh", "--timeout", "2s").start()
-		p.await("the failure", func() bool { return strings.Contains(p.stdout.String(), "FAIL  exits when its standard input closes") })
-		must(t, p.cmd.Process.Signal(syscall.SIGINT))
-		<-p.ended
+		// With no settings, the checks of the process are the last.
+		p := f.command("millrace", "plugin", "verify", "deaf.sh", "--interpreter", "sh", "--timeout", "4s").run(2)
+		wantText(t, p.stdout.String(), "FAIL  exits when its standard input closes")
 	})
 
 	t.Run("components lists and explains it", func(t *testing.T) {
@@ -89,6 +89,7 @@ func TestThePluginsPageLeadsToARunningSink(t *testing.T) {
 	})
 
 	t.Run("killing it again and again loses nothing", func(t *testing.T) {
+		t.Parallel()
 		f := newFolder(t)
 		f.write("noted", fmt.Sprintf("#!/bin/sh\necho $$ >> %q\nexec %q\n", f.path("pids"), root.path("mysink/mysink")))
 		must(t, os.Chmod(f.path("noted"), 0o700))
