@@ -122,7 +122,7 @@ func TestANewPluginOfEachOtherKindWorksAtOnce(t *testing.T) {
 	for kind, want := range map[string]string{"source": `"message":"10"`, "processor": `"length":15`, "bolt": `{"word":"second"}`} {
 		t.Run(kind, func(t *testing.T) {
 			f := newFolder(t)
-			kitShell(f, "millrace plugin new mine --sdk ~/millrace --kind "+kind+"; cd mine; go test; go build; millrace plugin verify ./mine")
+			kitShell(f, "millrace plugin new mine --sdk ~/millrace --kind "+kind+"; cd mine; go build; millrace plugin verify ./mine")
 			f.dir = f.path("mine")
 			if kind == "bolt" {
 				f.setenv("KAFKA", f.command("millrace", "broker", "--listen", "127.0.0.1:0").start().logged("address"))

@@ -174,6 +174,7 @@ func TestASinkThatForgetsItsCheckpointIsFound(t *testing.T) {
 
 func TestProcessorsThatBreakARuleAreFound(t *testing.T) {
 	t.Parallel()
+	//nolint:unparam // the signature is that of Process
 	for reason, process := range map[string]func(*fake, *batch) error{
 		"no reason":            func(_ *fake, b *batch) error { b.At(0).Fail(nil); return nil },
 		"emptied the batch":    func(_ *fake, b *batch) error { b.Reset(); return nil },

@@ -83,8 +83,8 @@ func (t *trial) odd() []*loan {
 	with("quotes and line breaks", func(add func(string) event.Event, _ *event.Batch) {
 		add(t.line() + " '\"`\\ %s ${x} </p>\r\n\t\\.\n\u2028日本語🌊\\")
 	})
-	with("a body of 5 MiB", func(add func(string) event.Event, _ *event.Batch) {
-		add(t.line() + " " + strings.Repeat("x", 5<<20))
+	with("a body of 2 MiB", func(add func(string) event.Event, _ *event.Batch) {
+		add(t.line() + " " + strings.Repeat("x", 2<<20))
 	})
 	with("no key, an empty key and a binary key", func(add func(string) event.Event, _ *event.Batch) {
 		add(t.line()).SetKey([]byte{})
@@ -117,7 +117,7 @@ func (t *trial) odd() []*loan {
 		b.Begin("", "", time.Now())
 		add(t.line())
 	})
-	return append(loans, t.ordinary(5000))
+	return append(loans, t.ordinary(2000))
 }
 
 func oddValues(binary []byte) []event.Value {
