@@ -21,7 +21,8 @@ func checkCommand(catalog cli.Catalog) *cobra.Command {
 		Short: "Validate the file of an agent or a topology",
 		Long: `Check reports every mistake in a configuration at once, each with its line and column. For a
 valid one it prints the guarantee of each source and sink, and the topics and ACLs that it needs.
-It reads the certificates and secrets that the file names, and does not touch the network.
+It reads the certificates and secrets that the file names, and starts its plugins to have them check
+their settings. It does not touch the network.
 
 With --connect it also tries each cluster: the seeds and the credentials, every broker at its
 advertised address, the topics, the coordinators and the ACLs. It writes no record and creates
