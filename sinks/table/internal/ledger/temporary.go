@@ -1,0 +1,75 @@
+package ledger
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/millrace-io/millrace/sinks/table/internal/store"
+)
+
+const temporaryDir = store.Private + "/temporary"
+
+// Abandoned is how long a temporary lane must have been still before Sweep removes it.
+const Abandoned = 24 * time.Hour
+
+// OpenTemporary opens a lane that nobody will open again, for a writer with no lasting name. End it with
+// Remove. If it is swept while it is idle, its next commit ends in ErrFenced: write the rows to a new one.
+func (l *Ledger) OpenTemporary(ctx context.Context) (*Lane, error) {
+	return l.open(ctx, temporaryDir+"/"+strings.ToLower(rand.Text()), nil, Position{})
+}
+
+// Remove closes a temporary lane and deletes its records. If a commit has failed, it leaves them to Sweep.
+func (n *Lane) Remove(ctx context.Context) error {
+	failed := n.failed
+	n.Close()
+	if failed != nil {
+		return nil //nolint:nilerr // Commit has returned it
+	}
+	// Staged files go first, and then the records from the lowest, as the fence needs it.
+	for _, s := range []series{n.staged, n.records} {
+		names, _, err := s.list(ctx)
+		if err != nil {
+			return err
+		}
+		if err := s.delete(ctx, names); err != nil {
+			return err
+		}
+	}
+	n.ledger.Store.Tidy(n.dir)
+	return nil
+}
+
+// Sweep finishes and removes the temporary lanes in which nothing has been written since Abandoned before now.
+// A clock that is wrong loses nothing, since each lane is taken over first.
+func (l *Ledger) Sweep(ctx context.Context, now time.Time) error {
+	inUse := map[string]bool{}
+	err := l.retry(ctx, temporaryDir, func() error {
+		return l.Store.List(ctx, temporaryDir, func(e store.Entry) {
+			if id, _, ok := strings.Cut(strings.TrimPrefix(e.Name, temporaryDir+"/"), "/"); ok {
+				inUse[id] = inUse[id] || now.Sub(e.Modified) < Abandoned
+			}
+		})
+	})
+	if err != nil {
+		return err
+	}
+	var errs []error
+	for _, id := range slices.Sorted(maps.Keys(inUse)) {
+		if inUse[id] {
+			continue
+		}
+		n, err := l.open(ctx, temporaryDir+"/"+id, nil, Position{})
+		if err == nil {
+			err = n.Remove(ctx)
+		}
+		if !errors.Is(err, ErrFenced) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
