@@ -18,5 +18,6 @@ func Commands(catalog cli.Catalog) []*cobra.Command {
 		componentsCommand(catalog),
 		offsetsCommand(catalog),
 		stateCommand(catalog),
+		tableCommand(catalog),
 	}
 }

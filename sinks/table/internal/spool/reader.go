@@ -37,55 +37,55 @@ func (r *Reader) Close() {
 
 // Next lends the next frame until it is called again. It returns io.EOF if there is none yet. It passes over what
 // is torn or damaged, and reports that.
-func (r *Reader) Next() (kind Kind, data []byte, err error) {
+func (r *Reader) Next() (data []byte, err error) {
 	for {
-		end, found := r.seek()
-		if !found {
-			return 0, nil, io.EOF
+		seg, end := r.seek()
+		if seg == nil {
+			return nil, io.EOF
 		}
-		path := filepath.Join(r.spool.dir, r.mark.Segment)
+		path := filepath.Join(r.spool.dir, seg.name())
 		if r.file == nil {
 			if r.file, err = os.Open(path); err != nil {
-				return 0, nil, r.spool.explain(err)
+				return nil, r.spool.explain(err)
 			}
 		}
-		at := r.mark.Offset
-		switch kind, r.data, err = readFrame(r.file, at, end, r.data); {
+		at := r.mark.offset()
+		switch r.data, err = readFrame(r.file, at, end, r.data); {
 		case err == nil:
-			r.mark.Offset += headerSize + int64(len(r.data))
-			return kind, r.data, nil
+			r.mark += Mark(headerSize + len(r.data))
+			return r.data, nil
 		case errors.Is(err, io.ErrUnexpectedEOF):
-			r.mark.Offset = end
+			r.mark = markAt(seg.tag, end)
 			r.report.Warn("torn", fmt.Errorf("%s ends with an unfinished write of %d bytes, which was never confirmed and is left out", path, end-at))
 		case errors.Is(err, errDamaged):
 			if end, err = nextHeader(r.file, at, end); err != nil {
-				return 0, nil, fmt.Errorf("read %s: %v", path, err) //nolint:errorlint // an io.EOF must not pass for the end
+				return nil, fmt.Errorf("read %s: %v", path, err) //nolint:errorlint // an io.EOF must not pass for the end
 			}
-			r.mark.Offset = end
+			r.mark = markAt(seg.tag, end)
 			r.report.Lost("damaged", fmt.Errorf("%d bytes at offset %d of %s are damaged, and the rows in them are left out: "+
 				"unless the power failed while they were written, check the disk", end-at, at, path))
 		default:
-			return 0, nil, fmt.Errorf("read %s: %v", path, err) //nolint:errorlint // as above
+			return nil, fmt.Errorf("read %s: %v", path, err) //nolint:errorlint // as above
 		}
 	}
 }
 
-// seek moves on to the first segment with something to read, and returns where that ends.
-func (r *Reader) seek() (end int64, found bool) {
+// seek moves on to the first segment with something to read, if there is one, and returns where that ends.
+func (r *Reader) seek() (_ *segment, end int64) {
 	s := r.spool
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, seg := range s.segments[max(0, s.find(r.mark.Segment)):] {
-		if seg.name != r.mark.Segment {
+	for _, seg := range s.segments[max(0, s.find(r.mark.tag())):] {
+		if seg.tag != r.mark.tag() {
 			r.Close()
-			r.mark = Mark{Segment: seg.name}
+			r.mark = markAt(seg.tag, 0)
 		}
-		if r.mark.Offset < seg.synced {
-			return seg.synced, true
+		if r.mark.offset() < seg.synced {
+			return seg, seg.synced
 		}
 	}
 	if len(s.segments) == 0 {
 		r.Close() // or else a deleted file would keep its room
 	}
-	return 0, false
+	return nil, 0
 }

@@ -6,14 +6,15 @@
 //     the last of its segment.
 //   - Segments are deleted oldest first, and the one that a Mark names only when the others are durably gone. So a
 //     Mark that names no segment means that nothing here has been published.
-//   - In each segment, the schema that rows need comes before them.
+//   - The label has a schema that covers all the rows.
 package spool
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"sync"
@@ -22,41 +23,32 @@ import (
 	"github.com/millrace-io/millrace/internal/wake"
 )
 
-// Kind says what a frame holds.
-type Kind byte
+// Mark is a place in a spool: a segment's tag, and an offset. The zero Mark is before everything.
+type Mark int64
 
-// The kinds of frame.
-const (
-	Rows   Kind = 'R'
-	Schema Kind = 'S'
-)
-
-// Mark is a place in a spool.
-type Mark struct {
-	Segment string `json:"segment"`
-	Offset  int64  `json:"offset"`
-}
+func markAt(tag int32, offset int64) Mark { return Mark(int64(tag)<<32 | offset) }
+func (m Mark) tag() int32                 { return int32(m >> 32) }
+func (m Mark) offset() int64              { return int64(uint32(m)) }
 
 // Spool has one goroutine that appends, one that syncs, and one Reader.
 type Spool struct {
-	// ID tells the spool from all others, and lasts through restarts.
-	ID string
 	// Synced is poked when there is more to read.
 	Synced chan struct{}
 
 	dir                  string
 	maxSize, segmentSize int64
 	freed                chan struct{}
+	label                label
 
 	syncing sync.Mutex // comes before mu, and keeps file open
 	mu      sync.Mutex
 	// file, unless nil, is the last of the segments.
 	file            *os.File
 	segments        []*segment
-	number          uint64
+	number          int64
 	size            int64
 	written, synced int64 // bytes, by this instance
-	schema, frames  []byte
+	frames          []byte
 	broken          error
 }
 
@@ -68,7 +60,7 @@ func Open(dir, host string, maxSize int64) (*Spool, error) {
 		s.segments, err = listSegments(dir)
 	}
 	if err == nil {
-		s.ID, err = identify(dir, host, len(s.segments) == 0)
+		s.label, err = readLabel(dir, host, len(s.segments) == 0)
 	}
 	if err != nil {
 		return nil, s.explain(err)
@@ -88,8 +80,8 @@ func (s *Spool) Size() int64 {
 	return s.size
 }
 
-// Append writes rows, and returns what to give to Sync. It keeps schema, which must not change.
-func (s *Spool) Append(ctx context.Context, schema, rows []byte) (ticket int64, err error) {
+// Append writes rows, and returns what to give to Sync.
+func (s *Spool) Append(ctx context.Context, rows []byte) (ticket int64, err error) {
 	for s.Size() >= s.maxSize {
 		select {
 		case <-s.freed:
@@ -108,11 +100,7 @@ func (s *Spool) Append(ctx context.Context, schema, rows []byte) (ticket int64, 
 	if s.broken != nil {
 		return 0, s.broken
 	}
-	s.frames = s.frames[:0]
-	if !bytes.Equal(schema, s.schema) {
-		s.frames, s.schema = appendFrame(s.frames, Schema, schema), schema
-	}
-	s.frames = appendFrame(s.frames, Rows, rows)
+	s.frames = appendFrame(s.frames[:0], rows)
 	if _, err := s.file.Write(s.frames); err != nil {
 		s.fail(err)
 		return 0, s.broken
@@ -131,12 +119,15 @@ func (s *Spool) fail(err error) {
 
 func (s *Spool) begin() error {
 	s.number++
-	seg := newSegment(s.number)
-	file, err := os.OpenFile(filepath.Join(s.dir, seg.name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	seg := &segment{number: s.number}
+	for seg.tag == 0 || s.find(seg.tag) >= 0 {
+		seg.tag = rand.Int32N(math.MaxInt32)
+	}
+	file, err := os.OpenFile(filepath.Join(s.dir, seg.name()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	s.file, s.segments, s.schema = file, append(s.segments, seg), nil
+	s.file, s.segments = file, append(s.segments, seg)
 	return atomicfile.SyncDir(s.dir)
 }
 
@@ -203,15 +194,15 @@ func (s *Spool) Close() error {
 func (s *Spool) Release(m Mark) error {
 	defer wake.Poke(s.freed)
 	// If it cannot be sealed, that is for Append to say.
-	_ = s.sealIf(func(last *segment) bool { return last.name == m.Segment && last.size == m.Offset })
+	_ = s.sealIf(func(last *segment) bool { return markAt(last.tag, last.size) == m })
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	i := s.find(m.Segment)
+	i := s.find(m.tag())
 	if i < 0 {
 		return nil
 	}
 	err := s.remove(i)
-	if err == nil && m.Offset >= s.segments[0].size && (len(s.segments) > 1 || s.file == nil) {
+	if err == nil && m.offset() >= s.segments[0].size && (len(s.segments) > 1 || s.file == nil) {
 		err = s.remove(1)
 	}
 	return err
@@ -222,7 +213,7 @@ func (s *Spool) remove(n int) error {
 		return nil
 	}
 	for range n {
-		if err := os.Remove(filepath.Join(s.dir, s.segments[0].name)); err != nil && !errors.Is(err, os.ErrNotExist) {
+		if err := os.Remove(filepath.Join(s.dir, s.segments[0].name())); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return s.explain(err)
 		}
 		s.size, s.segments = s.size-s.segments[0].size, s.segments[1:]
@@ -230,9 +221,9 @@ func (s *Spool) remove(n int) error {
 	return atomicfile.SyncDir(s.dir)
 }
 
-func (s *Spool) find(name string) int {
+func (s *Spool) find(tag int32) int {
 	for i, seg := range s.segments {
-		if seg.name == name {
+		if seg.tag == tag {
 			return i
 		}
 	}

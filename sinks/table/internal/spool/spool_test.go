@@ -40,20 +40,19 @@ func open(t fataler, dir string, size int64) *Spool {
 }
 
 func put(t fataler, s *Spool, rows string) {
-	ticket, err := s.Append(context.Background(), []byte("schema"), []byte(rows))
+	ticket, err := s.Append(context.Background(), []byte(rows))
 	must(t, err)
 	must(t, s.Sync(ticket))
 }
 
 func read(t fataler, r *Reader, most int) (rows []string) {
 	for len(rows) < most {
-		kind, data, err := r.Next()
+		data, err := r.Next()
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		if must(t, err); kind == Rows {
-			rows = append(rows, string(data))
-		}
+		must(t, err)
+		rows = append(rows, string(data))
 	}
 	return rows
 }
@@ -119,13 +118,13 @@ func TestATornTailIsLeftOutAndDamageCostsOneFrame(t *testing.T) {
 			put(t, s, rows)
 		}
 		must(t, s.Close())
-		path := filepath.Join(dir, s.segments[0].name)
+		path := filepath.Join(dir, s.segments[0].name())
 		data, err := os.ReadFile(path)
 		must(t, err)
 		must(t, os.WriteFile(path, c.harm(data), 0o600))
 		s, told := open(t, dir, 1<<20), new(report)
 		put(t, s, "later")
-		if got := strings.Join(read(t, s.Read(Mark{}, told), 9), " "); got != c.want || told.torn != c.torn || told.lost != c.lost {
+		if got := strings.Join(read(t, s.Read(0, told), 9), " "); got != c.want || told.torn != c.torn || told.lost != c.lost {
 			t.Errorf("%s: got %q and %+v", name, got, told)
 		}
 	}
@@ -136,12 +135,12 @@ func TestAppendWaitsWhileTheSpoolIsFull(t *testing.T) {
 	put(t, s, strings.Repeat("x", 100))
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := s.Append(ended, nil, nil); !errors.Is(err, context.Canceled) {
+	if _, err := s.Append(ended, nil); !errors.Is(err, context.Canceled) {
 		t.Fatal(err)
 	}
 	done := make(chan error)
-	go func() { _, err := s.Append(t.Context(), nil, nil); done <- err }()
-	r := s.Read(Mark{}, nil)
+	go func() { _, err := s.Append(t.Context(), nil); done <- err }()
+	r := s.Read(0, nil)
 	read(t, r, 1)
 	must(t, s.Release(r.Mark()))
 	must(t, <-done)
@@ -153,11 +152,11 @@ func TestACloneGetsItsOwnIDOnceItIsEmpty(t *testing.T) {
 	put(t, first, "rows")
 	moved, err := Open(dir, "there", 1<<20)
 	must(t, err)
-	r := moved.Read(Mark{}, nil)
+	r := moved.Read(0, nil)
 	read(t, r, 9)
 	must(t, moved.Release(r.Mark()))
-	if clone, err := Open(dir, "there", 1<<20); err != nil || moved.ID != first.ID || clone.ID == first.ID {
-		t.Fatal(err, first.ID, moved.ID)
+	if clone, err := Open(dir, "there", 1<<20); err != nil || moved.ID() != first.ID() || clone.ID() == first.ID() {
+		t.Fatal(err, first.ID(), moved.ID())
 	}
 }
 
@@ -170,12 +169,12 @@ func TestALaterVersionIsRefused(t *testing.T) {
 }
 
 func FuzzFrames(f *testing.F) {
-	f.Add(appendFrame(appendFrame(nil, Schema, []byte("s")), Rows, []byte("rows")))
+	f.Add(appendFrame(appendFrame(nil, []byte("s")), []byte("rows")))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		end := int64(len(file))
 		at, err := nextHeader(bytes.NewReader(file), -1, end)
 		must(t, err)
-		if kind, data, err := readFrame(bytes.NewReader(file), at, end, nil); err == nil && !bytes.HasPrefix(file[at:], appendFrame(nil, kind, data)) {
+		if data, err := readFrame(bytes.NewReader(file), at, end, nil); err == nil && !bytes.HasPrefix(file[at:], appendFrame(nil, data)) {
 			t.Fatalf("read %q, which is not there", data)
 		}
 	})

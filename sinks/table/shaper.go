@@ -1,0 +1,100 @@
+package table
+
+import (
+	"context"
+
+	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/sinks/table/internal/buffer"
+	"github.com/millrace-io/millrace/sinks/table/internal/columns"
+	"github.com/millrace-io/millrace/sinks/table/internal/ledger"
+)
+
+// pieceSize is how many bytes of rows are passed on at a time. Each Kafka partition has a piece, so it is not a whole batch.
+const pieceSize = 64 << 10
+
+// A shaper turns batches into rows of the stored schema. It is for one goroutine.
+type shaper struct {
+	*columns.Shaper
+	schemas     *schemas
+	folder, row []byte
+	piece       buffer.Rows
+	checked     map[string]bool // folders that the store can have
+}
+
+func (t *table) newShaper() (*shaper, error) {
+	inner, err := columns.NewShaper(&t.Shape, t.schemas.latest.Load())
+	if err != nil {
+		return nil, t.schemas.refuse(err)
+	}
+	return &shaper{Shaper: inner, schemas: t.schemas, checked: map[string]bool{}}, nil
+}
+
+// prepare stores the schema that a batch needs. It comes before shape.
+func (s *shaper) prepare(ctx context.Context, b *event.Batch) error {
+	for {
+		if latest := s.schemas.latest.Load(); latest != s.Schema() {
+			if err := s.Adopt(latest); err != nil {
+				return s.schemas.refuse(err)
+			}
+		}
+		wider := s.Grow(b)
+		if wider == nil {
+			return nil
+		}
+		if err := s.schemas.widen(ctx, s.Schema(), wider); err != nil {
+			return err
+		}
+	}
+}
+
+// shape lends a batch's rows to keep, in pieces.
+func (s *shaper) shape(b *event.Batch, keep func(rows []byte) error) (rejected component.Rejected, err error) {
+	s.piece.Reset()
+	for i := range b.Len() {
+		folder, row, err := s.Append(s.folder[:0], s.row[:0], b.At(i))
+		if err == nil {
+			s.folder, s.row = folder, row
+			err = s.check(folder)
+		}
+		if err != nil {
+			rejected = append(rejected, event.Failure{Index: i, Err: err})
+			continue
+		}
+		if s.piece.Add(folder, row); len(s.piece.Bytes) >= pieceSize {
+			if err := keep(s.piece.Bytes); err != nil {
+				return nil, err
+			}
+			s.piece.Reset()
+		}
+	}
+	if len(s.piece.Bytes) > 0 {
+		err = keep(s.piece.Bytes)
+	}
+	if cap(s.row) > 4*pieceSize {
+		s.row, s.piece = nil, buffer.Rows{}
+	}
+	return rejected, err
+}
+
+func (s *shaper) check(folder []byte) error {
+	if s.checked[string(folder)] {
+		return nil
+	}
+	if err := ledger.CheckFolder(string(folder)); err != nil {
+		return err
+	}
+	if len(s.checked) >= maxFolders {
+		clear(s.checked)
+	}
+	s.checked[string(folder)] = true
+	return nil
+}
+
+// outcome is what a sink says of a batch whose other events are delivered.
+func outcome(rejected component.Rejected) error {
+	if len(rejected) == 0 {
+		return nil
+	}
+	return rejected
+}
