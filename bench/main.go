@@ -7,6 +7,7 @@
 //	go run ./bench outage [flags]
 //	go run ./bench plugin [flags]
 //	go run ./bench sockets [flags]
+//	go run ./bench table [flags]
 //	go run ./bench topology [flags]
 //	go run ./bench workers [flags]
 //
@@ -84,6 +85,13 @@
 // from the same source code as a plugin. CPU time includes the plugin's; peak memory
 // is that of the larger process. The file sink's run counts only if its file has
 // as many bytes as the log.
+//
+// # Tables
+//
+// As under Topology, a runner with default settings parses every field, and lands all of them in
+// Parquet files in a folder: by status, and in 500 folders that every batch has rows for. Beside
+// them is the same topology with a filter that keeps nothing. A run counts only if the files
+// have as many rows as there are lines.
 package main
 
 import (
@@ -135,6 +143,8 @@ func run(args []string) error {
 		return plugin(ctx, args)
 	case "sockets":
 		return sockets(ctx, args)
+	case "table":
+		return tables(ctx, args)
 	case "topology":
 		return topologies(ctx, args)
 	case "workers":
@@ -142,6 +152,6 @@ func run(args []string) error {
 	case "floor":
 		return floor(args)
 	default:
-		return fmt.Errorf("%w: unknown command %q: try ship (the default), idle, latency, outage, plugin, sockets, topology, workers or floor", errUsage, command)
+		return fmt.Errorf("%w: unknown command %q: try ship (the default), idle, latency, outage, plugin, sockets, table, topology, workers or floor", errUsage, command)
 	}
 }

@@ -108,7 +108,7 @@ func TestCheckRefusesWhatWouldUndoExactlyOnce(t *testing.T) {
 		"batch cannot go with":         agent + "sinks: {out: {type: kafka, topic: a, delivery: exactly-once, batch: {max_events: 9}}}",
 		"with checkpoint_topic":        agent + "sinks: {out: {type: kafka, topic: 'a-%Y', delivery: exactly-once}}",
 		"only for delivery: exactly":   agent + "sinks: {out: {type: kafka, topic: a, commit_interval: 1s}}",
-		"only an agent's sink can be ": topology + "sinks: {out: {type: kafka, topic: a, delivery: exactly-once}}",
+		"write it at the top of the f": topology + "sinks: {out: {type: kafka, topic: a, delivery: exactly-once}}",
 	} {
 		f := newFolder(t)
 		f.write("f.yaml", "kafka: {brokers: 127.0.0.1}\n"+text+"\n")

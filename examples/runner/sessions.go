@@ -94,7 +94,8 @@ func (b *sessions) store(state component.State, key []byte, open spans) error {
 }
 
 func emit(row event.Event, key []byte, s span) {
-	user, _, _ := event.CutValue(key)
+	values, _ := component.KeyValues(nil, key)
+	user := values[0]
 	row.SetTime(time.UnixMilli(s.last))
 	row.SetField([]byte("user"), user)
 	row.SetField([]byte("start"), event.Time(time.UnixMilli(s.first)))

@@ -249,10 +249,10 @@ func (t *transaction) settle(ctx context.Context, f flight, rejected component.R
 }
 
 func (t *transaction) commit(ctx context.Context) error {
-	claims, offsets := map[*consumer.Claim]int64{}, map[kafka.Partition]int64{}
+	claims, offsets := map[*consumer.Claim]int64{}, map[kafka.Partition]producer.Offset{}
 	last := t.newParcel()
 	for owner, s := range t.shares {
-		claims[owner.claim], offsets[owner.claim.Partition] = s.next, s.next
+		claims[owner.claim], offsets[owner.claim.Partition] = s.next, producer.Offset{Next: s.next, Note: owner.claim.Note()}
 		if !s.changes.Empty() {
 			changelog := t.config.StateTopic(owner.task.Shuffle.Bolt.Name)
 			for key, value := range s.changes.Records() {

@@ -1,6 +1,7 @@
 // Package schema makes the JSON Schema of the configuration files from the tags of the settings structs.
 //
-// It never refuses what the loader takes. It takes some files that the loader refuses, since it knows
+// It never refuses what the loader takes, but for a plugin that is named with no path and has no setting plugin,
+// which it cannot tell from a misspelt type. It takes some files that the loader refuses, since it knows
 // nothing of Validate methods, of the wiring, or of the text that a type reads by itself.
 package schema
 
@@ -77,7 +78,8 @@ func (g *generator) deferred(owner reflect.Type, setting string) object {
 	case "Agent.sinks":
 		return g.choice(name, component.KindSink, layout.AgentSink{})
 	case "Topology.spouts":
-		return g.group(reflect.TypeFor[layout.Spout]())
+		someTopic := object{"required": []string{"topics"}, "properties": object{"topics": object{"not": object{"const": []string{}}}}}
+		return object{"allOf": []object{g.group(reflect.TypeFor[layout.Spout]()), {"if": object{"required": []string{"pattern"}}, "else": someTopic}}}
 	case "Topology.bolts":
 		return g.choice(name, component.KindBolt, layout.Bolt{})
 	case "Topology.sinks":
@@ -107,10 +109,13 @@ func (g *generator) choice(name string, kind component.Kind, common any) object 
 			"then": then,
 		})
 	}
-	choice["properties"] = object{"type": object{"description": "Which " + string(kind) + " it is.", "anyOf": append(types, object{"type": "string", "description": "A plugin's name or path."})}}
-	if len(cases) > 0 {
-		choice["allOf"] = cases
-	}
+	path := object{"type": "string", "pattern": "/", "description": "A plugin's path."}
+	choice["properties"] = object{"type": object{"description": "Which " + string(kind) + " it is.", "type": "string"}}
+	choice["allOf"] = append(cases, object{
+		"if":   object{"required": []string{"plugin"}},
+		"then": object{"properties": g.structs(reflect.TypeFor[layout.Plugin]())["properties"]},
+		"else": object{"properties": object{"type": object{"anyOf": append(types, path, variable())}}},
+	})
 	return ref(name)
 }
 

@@ -16,7 +16,9 @@ func schemaCommand(catalog cli.Catalog) *cobra.Command {
 completes settings, shows their help, and marks most mistakes; 'millrace check' finds them all.
 An editor that uses the YAML language server takes it from a line in the file:
 
-  # yaml-language-server: $schema=millrace.schema.json`,
+  # yaml-language-server: $schema=millrace.schema.json
+
+It knows no plugin's own settings, and takes a plugin's name for a mistake unless 'plugin: {}' is beside it.`,
 		Example: "  millrace schema > millrace.schema.json",
 		Args:    cobra.NoArgs,
 		RunE: cli.Action(func(cmd *cobra.Command, _ []string) error {

@@ -16,6 +16,7 @@ type Claim struct {
 	consumer *Consumer
 	ctx      context.Context
 	end      context.CancelFunc
+	note     string // set before it is opened
 
 	// The consumer's mu guards the rest.
 	subscription Subscription
@@ -46,6 +47,9 @@ func (c *Consumer) newClaim(p partition) {
 
 // Context is done when the tenure is over: nothing of it can be committed any more.
 func (cl *Claim) Context() context.Context { return cl.ctx }
+
+// Note returns the metadata to commit with its offsets.
+func (cl *Claim) Note() string { return cl.note }
 
 // Revoked reports whether the tenure is ending, so that no more work should be begun.
 func (cl *Claim) Revoked() bool {

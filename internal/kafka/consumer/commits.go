@@ -2,6 +2,7 @@ package consumer
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -31,32 +32,66 @@ func (m *member) load(ctx context.Context) error {
 		return err
 	}
 	for _, cl := range fresh {
-		offset := offsets[cl.Partition]
-		if offset == unstable { // its former owner has a transaction open
+		own, first := offsets[cl.Partition], offsets[partition{Topic: cl.Topic}]
+		m.mu.Lock()
+		settled := own.offset != unstable && m.settleStart(cl, own, first) // else a former owner has a transaction open
+		m.mu.Unlock()
+		if !settled {
 			m.soon = true
 			continue
 		}
 		reader := m.receiver.Open(cl)
 		m.mu.Lock()
-		cl.reader, cl.next, cl.confirmed, cl.committed = reader, offset, offset, offset
-		// All that a new topic or an added partition holds came after the group had started.
-		if start := &cl.subscription.Start; offset == unknown && !start.IsTime() && (m.missed[cl.Topic] || offsets[partition{Topic: cl.Topic}] != unknown) {
-			*start = kafka.Start{}
-		}
+		cl.reader, cl.next, cl.confirmed, cl.committed = reader, own.offset, own.offset, own.offset
 		m.mu.Unlock()
 		wake.Poke(m.wakeRouter)
 	}
 	return nil
 }
 
+// firstCount is the note on the offset of a topic's first partition: how many the topic had when the group began with it.
+const firstCount = "millrace 1: began with %d partitions"
+
+// settleStart has a claim with no offset read from the beginning if all that it holds came after the group had
+// started, as in a new topic or an added partition. It reports false while that cannot be told.
+func (m *member) settleStart(cl *Claim, own, first commit) bool {
+	count, counted := m.counts[cl.Topic]
+	switch start := cl.subscription.Start; {
+	case own.offset != unknown || start.IsTime() || start == kafka.Start{}:
+		cl.note = own.note
+		return true
+	case first.offset == unstable || !counted:
+		return false
+	case m.missed[cl.Topic]:
+		count = 0
+	case first.offset != unknown:
+		if _, err := fmt.Sscanf(first.note, firstCount, &count); err != nil {
+			count = 0
+		}
+	}
+	if cl.ID == 0 {
+		cl.note = fmt.Sprintf(firstCount, count)
+	}
+	if int(cl.ID) >= count {
+		cl.subscription.Start = kafka.Start{}
+	}
+	return true
+}
+
+// A commit is a group's offset for a partition, and the note that goes with it.
+type commit struct {
+	offset int64
+	note   string
+}
+
 const unstable = -2
 
 // committed returns the group's offsets, unknown where it has none. With stable, one that an open
 // transaction may change is unstable.
-func (m *member) committed(ctx context.Context, partitions []partition, stable bool) (map[partition]int64, error) {
-	offsets := map[partition]int64{}
+func (m *member) committed(ctx context.Context, partitions []partition, stable bool) (map[partition]commit, error) {
+	offsets := map[partition]commit{}
 	for _, p := range partitions {
-		offsets[p] = unknown
+		offsets[p] = commit{offset: unknown}
 	}
 	req := sarama.NewOffsetFetchRequest(kafka.Version(), m.Group, byTopic(slices.Collect(maps.Keys(offsets))))
 	req.RequireStable = stable
@@ -73,11 +108,11 @@ func (m *member) committed(ctx context.Context, partitions []partition, stable b
 			case block == nil:
 				return 0, sarama.ErrIncompleteResponse
 			case block.Err == sarama.ErrUnstableOffsetCommit:
-				offsets[p] = unstable
+				offsets[p] = commit{offset: unstable}
 			case block.Err != sarama.ErrNoError:
 				return block.Err, nil
 			default:
-				offsets[p] = block.Offset
+				offsets[p] = commit{block.Offset, block.Metadata}
 			}
 		}
 		return sarama.ErrNoError, nil
@@ -94,7 +129,7 @@ func (m *member) commit(ctx context.Context) error {
 	for _, cl := range m.claims {
 		if cl.confirmed != cl.committed {
 			offsets[cl] = cl.confirmed
-			req.AddBlockWithLeaderEpoch(cl.Topic, cl.ID, cl.confirmed, unknown, 0, "")
+			req.AddBlockWithLeaderEpoch(cl.Topic, cl.ID, cl.confirmed, unknown, 0, cl.note)
 		}
 	}
 	m.mu.Unlock()

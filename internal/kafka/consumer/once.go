@@ -70,8 +70,8 @@ func (m *member) reached(ctx context.Context, ends map[partition]int64) (bool, e
 		return false, err
 	}
 	var left int64
-	for p, offset := range offsets {
-		left += max(ends[p]-max(offset, 0), 0)
+	for p, committed := range offsets {
+		left += max(ends[p]-max(committed.offset, 0), 0)
 	}
 	if left != m.left {
 		m.left = left

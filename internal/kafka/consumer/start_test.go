@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	kt "github.com/millrace-io/millrace/internal/kafkatest"
 )
 
@@ -94,4 +96,19 @@ func TestOnceLeavesWhatCameAfterItsStart(t *testing.T) {
 	kt.Check(t, m.result())
 	kt.SameLines(t, m.lines(), lines)
 	kt.SameLines(t, r.readOnce("earliest").lines(), []string{"late"})
+}
+
+func TestLatestHoldsForAPartitionThatAnotherMemberIsSlowToTake(t *testing.T) {
+	r := onRealKafka(t, 2)
+	r.Write(r.topic, 1, kt.Lines(0, 10))
+	r.readOnce("latest")
+	forget := kmsg.NewPtrOffsetDeleteRequest()
+	forget.Group, forget.Topics = r.group, []kmsg.OffsetDeleteRequestTopic{{Topic: r.topic, Partitions: []kmsg.OffsetDeleteRequestTopicPartition{{Partition: 1}}}}
+	_, err := forget.RequestWith(t.Context(), r.Peer())
+	if kt.Check(t, err); r.committed(1) != unknown {
+		t.Fatal("the second partition still has an offset")
+	}
+	r.Grow(r.topic, 3)
+	r.Produce(r.Peer(), kt.Records(r.topic, 2, kt.Lines(10, 20))...)
+	kt.SameLines(t, r.readOnce("latest").lines(), kt.Lines(10, 20))
 }

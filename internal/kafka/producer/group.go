@@ -25,14 +25,20 @@ type Membership func() (member string, generation int32, owned bool)
 // ErrNotOwned says that a transaction was made for a partition that has since been given up.
 var ErrNotOwned = errors.New("a partition has moved before its work was committed")
 
+// Offset is a group's offset, and its metadata.
+type Offset struct {
+	Next int64
+	Note string
+}
+
 // CommitOffsets commits the transaction, all of whose records are stored, together with the group's offsets.
-func (t *Transactions) CommitOffsets(ctx context.Context, offsets map[kafka.Partition]int64, membership Membership) error {
+func (t *Transactions) CommitOffsets(ctx context.Context, offsets map[kafka.Partition]Offset, membership Membership) error {
 	if len(offsets) == 0 {
 		return t.commit(ctx)
 	}
 	req := &sarama.TxnOffsetCommitRequest{Version: 3, Topics: map[string][]*sarama.PartitionOffsetMetadata{}}
 	for p, offset := range offsets {
-		req.Topics[p.Topic] = append(req.Topics[p.Topic], &sarama.PartitionOffsetMetadata{Partition: p.ID, Offset: offset, LeaderEpoch: -1})
+		req.Topics[p.Topic] = append(req.Topics[p.Topic], &sarama.PartitionOffsetMetadata{Partition: p.ID, Offset: offset.Next, LeaderEpoch: -1, Metadata: &offset.Note})
 	}
 	if err := t.addGroup(ctx); err != nil {
 		return err
