@@ -243,6 +243,22 @@ func TestJournaldReadsNothingWhileAFileIsForbidden(t *testing.T) {
 	wantExactly(t, agent.terminate().stdout.lines(), 1, 20)
 }
 
+func TestAJournalEntryThatIsShownWithoutItsDataIsReadAgain(t *testing.T) {
+	j := newJournaldRig(newFolder(t)).toStdout("")
+	j.log("a", 1, 5)
+	must(t, os.Mkdir(j.path("bin"), 0o755))
+	j.write("bin/journalctl", fmt.Sprintf(`#!/bin/sh
+case "$*" in *--no-tail*) if mkdir %s 2>/dev/null; then %[2]s "$@" | grep -av '^MESSAGE=n=3 '; exit; fi; esac
+exec %[2]s "$@"
+`, j.path("raced"), kafkatest.Program(t, "journalctl")))
+	must(t, os.Chmod(j.path("bin/journalctl"), 0o755))
+	j.setenv("PATH", j.path("bin")+":"+os.Getenv("PATH"))
+	agent := j.once()
+	if wantExactly(t, agent.stdout.lines(), 1, 5); strings.Count(agent.stderr.String(), "reading the journal") != 2 {
+		t.Error("the journal was not read twice")
+	}
+}
+
 func TestJournaldLosesNothingWhenTheAgentIsKilled(t *testing.T) {
 	for _, delivery := range []string{"at-least-once", "exactly-once"} {
 		t.Run(delivery, func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 )
 
 const (
@@ -24,6 +25,15 @@ type entry struct {
 	data   []byte
 	fields []field
 	cut    int64 // bytes that were past a limit
+	// unended says that journalctl has given up on it.
+	unended bool
+}
+
+// incomplete reports whether journalctl could not read all of the entry. It then shows the cursor, the times and the boot.
+func (e *entry) incomplete() bool {
+	return e.unended || !slices.ContainsFunc(e.fields, func(f field) bool {
+		return !bytes.HasPrefix(e.name(f), []byte("__")) && string(e.name(f)) != "_BOOT_ID"
+	})
 }
 
 // A field's name is data[start:value], and its value data[value:end].
@@ -61,7 +71,7 @@ func (r *exportReader) next() (*entry, error) {
 	if cap(e.data) > 16*readSize {
 		e.data = nil
 	}
-	e.data, e.fields, e.cut = e.data[:0], e.fields[:0], 0
+	e.data, e.fields, e.cut, e.unended = e.data[:0], e.fields[:0], 0, false
 	for {
 		first, err := r.in.Peek(1)
 		switch {
@@ -71,7 +81,8 @@ func (r *exportReader) next() (*entry, error) {
 				return e, nil
 			}
 		case first[0] == '_' && len(e.fields) > 0 && r.atCursor():
-			return e, nil // journalctl gives up on a damaged entry without ending it
+			e.unended = true
+			return e, nil
 		default:
 			err = r.readField(e)
 		}

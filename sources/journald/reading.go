@@ -80,6 +80,9 @@ func (r *reading) take(ctx context.Context, e *entry) error {
 		return errors.New("journalctl has printed an entry without a cursor")
 	}
 	if !r.isRepeat(c) {
+		if err := r.checkWhole(e, c); err != nil {
+			return err
+		}
 		if err := r.checkGap(ctx, c); err != nil {
 			return err
 		}
@@ -93,6 +96,21 @@ func (r *reading) take(ctx context.Context, e *entry) error {
 		return errEnough
 	case r.batch != nil && r.batch.Size() >= batchBytes:
 		return r.send(ctx)
+	}
+	return nil
+}
+
+var errReadAgain = errors.New("an entry is to be read again")
+
+// checkWhole has an incomplete entry read again, once: journalctl may have come upon it while it was being written.
+func (r *reading) checkWhole(e *entry, c cursor) error {
+	switch {
+	case !e.incomplete():
+	case !c.is(r.doubted):
+		r.doubted = append(r.doubted[:0], c...)
+		return errReadAgain
+	default:
+		r.env.Report.Lost("damaged", fmt.Errorf("journalctl cannot read all of the entry %s", c))
 	}
 	return nil
 }

@@ -21,8 +21,9 @@ type source struct {
 	program string
 	filter  filter
 
-	placed bool   // start has been applied, in this run or an earlier one
-	sent   cursor // the last that the intake has taken
+	placed  bool   // start has been applied, in this run or an earlier one
+	sent    cursor // the last that the intake has taken
+	doubted cursor // the last that was incomplete
 }
 
 func open(_ context.Context, s *Settings, env component.Env) (component.Source, error) {
@@ -55,6 +56,10 @@ func (s *source) Run(ctx context.Context, in component.Intake) (err error) {
 		}
 		if ctx.Err() != nil {
 			return ctx.Err()
+		}
+		if errors.Is(err, errReadAgain) {
+			_ = new(backoff.Backoff).Sleep(ctx) // the next read looks at ctx
+			continue
 		}
 		if s.env.Once {
 			return err
