@@ -15,21 +15,28 @@ func (s *Shaper) Grow(b *event.Batch) *Schema {
 	}
 	if !s.undeclared {
 		probe := grower{settings: s.settings, layout: s.layout, adds: s.adds(), room: s.room, probes: true}
-		if probe.batch(b); !probe.needed {
+		if probe.batch(b, nil); !probe.needed {
 			return nil
 		}
 	}
-	next := s.schema.withDeclared(s.settings)
-	g := grower{settings: s.settings, layout: newLayout(s.settings, next), adds: s.adds(), room: maxColumns - next.root.count()}
-	g.layout.root.fresh = s.schema == nil
-	if s.schema == nil && g.layout.rest && g.layout.root.find(0, timeField) == unknown {
-		g.add(g.layout.root, timeField, event.Value{}) // so that it comes before the other fields
+	// An event that passes the cap on columns will be rejected, so it is left out and does not use them up.
+	var oversized []int
+	for {
+		next := s.schema.withDeclared(s.settings)
+		g := grower{settings: s.settings, layout: newLayout(s.settings, next), adds: s.adds(), room: maxColumns - next.root.count()}
+		root := g.layout.root
+		if root.fresh = s.schema == nil; root.fresh && g.layout.rest && root.find(0, timeField) == unknown {
+			g.add(root, timeField, event.Value{}) // so that it comes before the other fields
+		}
+		if i := g.batch(b, oversized); i >= 0 {
+			oversized = append(oversized, i)
+			continue
+		}
+		if next.root.count(); s.schema.Covers(next) {
+			return nil
+		}
+		return next
 	}
-	g.batch(b)
-	if next.root.count(); s.schema.Covers(next) {
-		return nil
-	}
-	return next
 }
 
 // withDeclared returns a copy that also has what the settings name and declare.
@@ -87,21 +94,32 @@ type grower struct {
 	room     int
 
 	probes, needed bool
+	full           bool
 }
 
-func (g *grower) batch(b *event.Batch) {
+// maxOversized bounds how often Grow starts again for one batch.
+const maxOversized = 8
+
+// batch returns the index of an event to leave out in a new attempt, or -1.
+func (g *grower) batch(b *event.Batch, without []int) int {
 	root := g.layout.root
 	other := func(field []byte, v event.Value) { g.add(root, field, v) }
 	for i := 0; i < b.Len() && !g.needed; i++ {
+		if slices.Contains(without, i) {
+			continue
+		}
 		e := b.At(i)
 		g.layout.gather(e, other)
-		g.members(root)
+		if g.members(root); g.full && g.adds && !g.probes && len(without) < maxOversized {
+			return i
+		}
 		for j, k := range g.layout.keys {
 			if k.Kind == kindNull || k.fresh {
 				g.key(k, component.ValueOf(e, g.settings.PartitionBy[j].path))
 			}
 		}
 	}
+	return -1
 }
 
 func (g *grower) key(k *binding, v event.Value) {
@@ -119,7 +137,11 @@ func (g *grower) key(k *binding, v event.Value) {
 
 func (g *grower) add(b *binding, field []byte, v event.Value) {
 	// A table or a struct that is only now taking shape gets its members under any policy.
-	if !g.adds && !b.fresh || g.room <= 0 || !isField(field) {
+	if !g.adds && !b.fresh || !isField(field) {
+		return
+	}
+	if g.room <= 0 {
+		g.full = g.full || !v.IsNull()
 		return
 	}
 	if g.needed = g.probes; g.probes {
