@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -58,6 +59,9 @@ func (n *Lane) prepare(ctx context.Context, r *record) error {
 			folders = append(folders, folder)
 		}
 	}
+	if err := n.present(ctx, staged); err != nil {
+		return err
+	}
 	if err := l.retry(ctx, n.dir, func() error { return l.Store.Sync(ctx, staged) }); err != nil || len(folders) == 0 {
 		return err
 	}
@@ -67,6 +71,26 @@ func (n *Lane) prepare(ctx context.Context, r *record) error {
 		r.Folders, err = l.Store.Vacant(ctx, folders)
 		return err
 	})
+}
+
+// present checks that nobody has removed a staged file. Once it is in a record, that would pass for published.
+func (n *Lane) present(ctx context.Context, staged []string) error {
+	names, _, err := n.staged.list(ctx)
+	if err != nil {
+		return err
+	}
+	for _, name := range staged {
+		if _, found := slices.BinarySearch(names, name); found {
+			continue
+		}
+		if last, data, err := n.records.last(ctx); err != nil {
+			return err
+		} else if last != n.number || !bytes.Equal(data, n.data) {
+			return n.fenced()
+		}
+		return fmt.Errorf("%s was removed before its commit: keep whatever cleans the table out of %s", n.ledger.Store.Location(name), store.Private)
+	}
+	return nil
 }
 
 // withdraw removes the files of a commit that was fenced, unless the new owner has them to publish. If it

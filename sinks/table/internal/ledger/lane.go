@@ -59,30 +59,33 @@ func (l *Ledger) lane(dir string) *Lane {
 // agent the id of its data folder and the sink's name. start becomes the position, durably, if the lane
 // is new or was in a topic with another id.
 func (l *Ledger) Open(ctx context.Context, name []string, start Position) (*Lane, error) {
-	return l.open(ctx, laneDir(name), name, start)
+	for {
+		n := l.lane(laneDir(name))
+		if err := n.takeOver(ctx, name, start); errors.Is(err, ErrFenced) {
+			continue // the former owner was quicker
+		} else if err != nil {
+			return nil, err
+		}
+		if err := n.recover(ctx); err != nil {
+			return nil, err
+		}
+		return n, nil
+	}
 }
 
-func (l *Ledger) open(ctx context.Context, dir string, name []string, start Position) (*Lane, error) {
-	n := l.lane(dir)
-	for {
-		if err := n.read(ctx); err != nil {
-			return nil, err
-		}
-		next := n.record
-		if n.number == 0 {
-			next = record{Lane: name, From: start.Next, Position: start}
-		}
-		next.follow(start)
-		if err := n.append(ctx, next); err == nil {
-			break
-		} else if !errors.Is(err, ErrFenced) {
-			return nil, err
-		}
+// takeOver fences the former owner by a record that says what the last one did.
+func (n *Lane) takeOver(ctx context.Context, name []string, start Position) error {
+	if err := n.read(ctx); err != nil {
+		return err
 	}
-	if err := n.recover(ctx); err != nil {
-		return nil, err
+	next := n.record
+	if n.number == 0 {
+		next = record{Lane: name, From: start.Next, Position: start}
 	}
-	return n, nil
+	next.follow(start)
+	err := n.append(ctx, next)
+	n.epoch = n.number
+	return err
 }
 
 // Position returns how far the lane has come.
@@ -107,32 +110,34 @@ func (n *Lane) append(ctx context.Context, r record) error {
 	if err != nil {
 		return err
 	}
-	fenced := fmt.Errorf("%s: %w", n.ledger.Store.Location(n.dir), ErrFenced)
 	if won, err := n.records.put(ctx, n.number+1, data); err != nil {
 		return err
 	} else if !won {
-		return fenced
+		return n.fenced()
 	}
 	names, highest, err := n.records.list(ctx)
 	if err != nil {
 		return err
 	} else if highest != n.number+1 {
-		return fenced
+		return n.fenced()
 	}
 	if n.number > 0 { // if the lane has been removed, nothing is higher
 		if same, err := n.records.holds(ctx, n.number, n.data); err != nil {
 			return err
 		} else if !same {
-			return fenced
+			return n.fenced()
 		}
 	}
 	n.number, n.record, n.data = highest, r, data
 	return n.records.delete(ctx, slices.DeleteFunc(names, func(name string) bool { return number(name) > highest-keptRecords }))
 }
 
-// recover follows the record that took the lane over.
+func (n *Lane) fenced() error {
+	return fmt.Errorf("%s: %w", n.ledger.Store.Location(n.dir), ErrFenced)
+}
+
+// recover finishes the last commit, and removes what earlier owners have only staged.
 func (n *Lane) recover(ctx context.Context) error {
-	n.epoch = n.number
 	if err := n.finish(ctx, true); err != nil {
 		return err
 	}

@@ -20,7 +20,16 @@ const Abandoned = 24 * time.Hour
 // OpenTemporary opens a lane that nobody will open again, for a writer with no lasting name. End it with
 // Remove. If it is swept while it is idle, its next commit ends in ErrFenced: write the rows to a new one.
 func (l *Ledger) OpenTemporary(ctx context.Context) (*Lane, error) {
-	return l.open(ctx, temporaryDir+"/"+strings.ToLower(rand.Text()), nil, Position{})
+	for {
+		// A lane that a sweeper has touched is never written to again, so each attempt has a new name.
+		n := l.lane(temporaryDir + "/" + strings.ToLower(rand.Text()))
+		if err := n.append(ctx, record{}); err == nil {
+			n.epoch = n.number
+			return n, nil
+		} else if !errors.Is(err, ErrFenced) {
+			return nil, err
+		}
+	}
 }
 
 // Remove closes a temporary lane and deletes its records. If a commit has failed, it leaves them to Sweep.
@@ -45,7 +54,7 @@ func (n *Lane) Remove(ctx context.Context) error {
 }
 
 // Sweep finishes and removes the temporary lanes in which nothing has been written since Abandoned before now.
-// A clock that is wrong loses nothing, since each lane is taken over first.
+// Each is taken over first, so an owner that still lives is fenced.
 func (l *Ledger) Sweep(ctx context.Context, now time.Time) error {
 	inUse := map[string]bool{}
 	err := l.retry(ctx, temporaryDir, func() error {
@@ -63,13 +72,19 @@ func (l *Ledger) Sweep(ctx context.Context, now time.Time) error {
 		if inUse[id] {
 			continue
 		}
-		n, err := l.open(ctx, temporaryDir+"/"+id, nil, Position{})
-		if err == nil {
-			err = n.Remove(ctx)
-		}
-		if !errors.Is(err, ErrFenced) {
+		if err := l.lane(temporaryDir + "/" + id).sweep(ctx); !errors.Is(err, ErrFenced) {
 			errs = append(errs, err)
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func (n *Lane) sweep(ctx context.Context) error {
+	if err := n.takeOver(ctx, nil, Position{}); err != nil {
+		return err
+	}
+	if err := n.finish(ctx, true); err != nil {
+		return err
+	}
+	return n.Remove(ctx)
 }

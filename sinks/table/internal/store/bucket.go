@@ -38,7 +38,7 @@ func (b *bucket) Publish(ctx context.Context, moves []Move) error {
 		m := moves[i]
 		copied, err := b.client.CopyObject(ctx, b.name, b.prefix+m.Staged, b.name, b.prefix+m.Final, nil, minio.CopySrcOptions{}, minio.PutObjectOptions{})
 		if err == nil && copied.ETag == "" { // S3 may fail after it has sent the status 200
-			err = errors.New("the server did not confirm the copy")
+			return b.explain("publish", m.Final, errors.New("the server did not confirm the copy"))
 		}
 		if err == nil {
 			return b.Delete(ctx, m.Staged)
