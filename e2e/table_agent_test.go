@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/millrace-io/millrace/internal/kafkatest"
 )
 
 // tableAgentReader prints the message of each row, and fails if its folder is not the one that it asks for.
@@ -29,7 +31,11 @@ func tableAgentLines(first, last int) string {
 }
 
 func tableAgentRows(f *folder) []string {
-	cmd := exec.Command(PYTHON, "-c", tableAgentReader)
+	venv, err := pythonVenv()
+	if err != nil {
+		kafkatest.Skip(f.t, fmt.Sprintf("the packages of scripts/python (%v)", err))
+	}
+	cmd := exec.Command(strings.TrimSpace(string(venv))+"/bin/python", "-c", tableAgentReader)
 	var complaints strings.Builder
 	cmd.Dir, cmd.Stderr = f.dir, &complaints
 	text, err := cmd.Output()
@@ -70,20 +76,7 @@ func TestTableOfAnAgentIsReadByPyarrowAfterKills(t *testing.T) {
 		agent.kill()
 	}
 	f.agent("--once").run(0)
-	tableAgentWantAll(t, tableAgentRows(f), last)
-}
-
-func tableAgentWantAll(t *testing.T, lines []string, last int) {
-	t.Helper()
-	seen := map[int]bool{}
-	for _, line := range lines {
-		seen[numberOf(t, line)] = true
-	}
-	for n := 1; n <= last; n++ {
-		if !seen[n] {
-			t.Fatalf("line %d is missing", n)
-		}
-	}
+	wantAtLeastOnce(t, tableAgentRows(f), 1, last)
 }
 
 func TestTableOfAnAgentIsPublishedAtAStopAndHasItsDDL(t *testing.T) {

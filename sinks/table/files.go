@@ -46,7 +46,7 @@ func newFileWriter(s *Settings, report component.Reporter) *fileWriter {
 		size: int64(s.RollSize), rows: s.RollRows, report: report, open: make(slots, maxOpenFiles), writing: make(slots, 1),
 		parquet: columns.NewWriter(&s.Shape), out: bufio.NewWriterSize(nil, 256<<10),
 	}
-	w.full.Store(2 * w.size)
+	w.full.Store(int64(aim * float64(w.size)))
 	return w
 }
 
@@ -103,7 +103,8 @@ func (w *fileWriter) write(ctx context.Context, file *ledger.File, schema *colum
 			if err := ctx.Err(); err != nil {
 				return 0, 0, err
 			}
-			if looked = bytes; w.parquet.Size() >= w.size {
+			// The writer counts what it has yet to compress, so its word alone would make small files.
+			if looked = bytes; counted.n >= w.size || aim*float64(bytes) >= float64(w.full.Load()) && w.parquet.Size() >= w.size {
 				break
 			}
 		}

@@ -21,13 +21,13 @@ func TestOnPublishIsToldOfEachFileAsText(t *testing.T) {
 	r := newRig(t)
 	l, _ := r.land(r.runner(`partition_by: part, on_publish: {command: [sh, -c,
 		'test -s "$MILLRACE_PATH" && echo "$MILLRACE_ROWS $MILLRACE_VALUE_PART" >> told; echo "in $MILLRACE_FOLDER"']}`), "id", 0, 0)
-	b := numbered(0, 3, 1)
-	for i, part := range []string{"$(id); a/b 50%", "plain", "plain"} {
+	b := numbered(0, 4, 1)
+	for i, part := range []string{"$(id); a/b 50%", "plain", "plain", "z\x00"} {
 		b.At(i).SetField([]byte("part"), event.String(part))
 	}
 	must(t, l.Write(t.Context(), b))
-	r.feed(l, 3, 3, 1, true)
-	if told := r.lines("told"); !slices.Equal(told, []string{"1 $(id); a/b 50%", "2 plain"}) {
+	r.feed(l, 4, 4, 1, true)
+	if told := r.lines("told"); !slices.Equal(told, []string{"1 $(id); a/b 50%", "2 plain", "1 z%00"}) {
 		t.Fatalf("%q", told)
 	}
 	r.awaitReport("in part=plain")

@@ -7,7 +7,6 @@ import (
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/sinks/table/internal/buffer"
 	"github.com/millrace-io/millrace/sinks/table/internal/columns"
-	"github.com/millrace-io/millrace/sinks/table/internal/ledger"
 )
 
 // pieceSize is how many bytes of rows are passed on at a time. Each Kafka partition has a piece, so it is not a whole batch.
@@ -19,7 +18,6 @@ type shaper struct {
 	schemas     *schemas
 	folder, row []byte
 	piece       buffer.Rows
-	checked     map[string]bool // folders that the store can have
 }
 
 func (t *table) newShaper() (*shaper, error) {
@@ -27,7 +25,7 @@ func (t *table) newShaper() (*shaper, error) {
 	if err != nil {
 		return nil, t.schemas.refuse(err)
 	}
-	return &shaper{Shaper: inner, schemas: t.schemas, checked: map[string]bool{}}, nil
+	return &shaper{Shaper: inner, schemas: t.schemas}, nil
 }
 
 // prepare stores the schema that a batch needs. It comes before shape.
@@ -53,14 +51,11 @@ func (s *shaper) shape(b *event.Batch, keep func(rows []byte) error) (rejected c
 	s.piece.Reset()
 	for i := range b.Len() {
 		folder, row, err := s.Append(s.folder[:0], s.row[:0], b.At(i))
-		if err == nil {
-			s.folder, s.row = folder, row
-			err = s.check(folder)
-		}
 		if err != nil {
 			rejected = append(rejected, event.Failure{Index: i, Err: err})
 			continue
 		}
+		s.folder, s.row = folder, row
 		if s.piece.Add(folder, row); len(s.piece.Bytes) >= pieceSize {
 			if err := keep(s.piece.Bytes); err != nil {
 				return nil, err
@@ -75,20 +70,6 @@ func (s *shaper) shape(b *event.Batch, keep func(rows []byte) error) (rejected c
 		s.row, s.piece = nil, buffer.Rows{}
 	}
 	return rejected, err
-}
-
-func (s *shaper) check(folder []byte) error {
-	if s.checked[string(folder)] {
-		return nil
-	}
-	if err := ledger.CheckFolder(string(folder)); err != nil {
-		return err
-	}
-	if len(s.checked) >= maxFolders {
-		clear(s.checked)
-	}
-	s.checked[string(folder)] = true
-	return nil
 }
 
 // outcome is what a sink says of a batch whose other events are delivered.
