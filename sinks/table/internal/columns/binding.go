@@ -143,7 +143,11 @@ func (l *layout) gather(e event.Event, other func(field []byte, v event.Value)) 
 		at, hasTime := 0, false
 		for field, v := range e.Fields() {
 			hasTime = hasTime || string(field) == "time"
-			b.put(at, field, v, other)
+			if i := b.find(at, field); i >= 0 { // put, which is too large to be inlined
+				b.values[i] = v
+			} else if i == unknown {
+				other(field, v)
+			}
 			at++
 		}
 		if !hasTime {

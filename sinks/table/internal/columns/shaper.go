@@ -24,6 +24,8 @@ type Shaper struct {
 	text  []byte
 }
 
+var errNoColumns = errors.New("no column has a type yet, as all values have been null: declare one in columns, or add time")
+
 // NewShaper returns a shaper for a stored schema, or for nil if the table has none yet. Its error is that of Fits.
 func NewShaper(settings *Settings, schema *Schema) (*Shaper, error) {
 	s := &Shaper{settings: settings, zone: settings.Timezone.Location(), undeclared: true}
@@ -56,8 +58,8 @@ func (s *Shaper) adds() bool { return s.settings.Schema != "ignore" && s.setting
 // partition_by), and its encoded row, which does not hold its own length. An error is about this event alone,
 // and leaves both buffers as they were.
 func (s *Shaper) Append(folder, row []byte, e event.Event) (newFolder, newRow []byte, err error) {
-	if s.schema == nil || s.schema.root.leaves == 0 {
-		return folder, row, errors.New("no column has a type yet, as all values have been null: declare one in columns, or add time")
+	if s.schema == nil {
+		return folder, row, errNoColumns
 	}
 	if newFolder, err = s.appendFolder(folder, e); err != nil {
 		return folder, row, err
@@ -65,6 +67,9 @@ func (s *Shaper) Append(folder, row []byte, e event.Event) (newFolder, newRow []
 	root := s.layout.root
 	s.cells = 0
 	s.layout.gather(e, func(field []byte, v event.Value) { err = s.stray(err, root, field, v) })
+	if err == nil && root.leaves == 0 {
+		err = errNoColumns
+	}
 	if err == nil {
 		newRow, err = s.appendMembers(append(row, rowVersion), root)
 	}

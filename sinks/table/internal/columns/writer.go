@@ -1,10 +1,10 @@
 package columns
 
 import (
-	"errors"
 	"fmt"
 	"io"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
 )
@@ -37,9 +37,16 @@ type Writer struct {
 	size       int64 // of the file without the run
 }
 
+// fastSnappy takes less CPU than parquet-go's encoder, which searches harder.
+type fastSnappy struct{ compress.Codec }
+
+func (fastSnappy) Encode(dst, src []byte) ([]byte, error) {
+	return s2.EncodeSnappy(dst[:cap(dst)], src), nil
+}
+
 // NewWriter returns a writer. Call Reset before each file.
 func NewWriter(settings *Settings) *Writer {
-	w := &Writer{codec: &parquet.Snappy}
+	w := &Writer{codec: fastSnappy{&parquet.Snappy}}
 	switch settings.Compression {
 	case "zstd":
 		w.codec = &parquet.Zstd
@@ -53,7 +60,7 @@ func NewWriter(settings *Settings) *Writer {
 func (w *Writer) Reset(out io.Writer, schema *Schema) {
 	switch {
 	case schema == nil || schema.root.leaves == 0:
-		*w = Writer{codec: w.codec, err: errors.New("the table has no columns yet")}
+		*w = Writer{codec: w.codec, err: errNoColumns}
 		return
 	// parquet-go's Reset keeps the unwritten values of a column that has given up its dictionary.
 	case !w.open && w.err == nil && (schema == w.schema || schema.Covers(w.schema) && w.schema.Covers(schema)):
