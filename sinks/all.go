@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-io/millrace/sinks/http"
 	"github.com/millrace-io/millrace/sinks/kafka"
 	"github.com/millrace-io/millrace/sinks/stdout"
+	"github.com/millrace-io/millrace/sinks/table"
 )
 
 // All returns the built-in sinks.
@@ -16,5 +17,6 @@ func All() []component.Definition {
 		http.Definition(),
 		kafka.Definition(),
 		stdout.Definition(),
+		table.Definition(),
 	}
 }

@@ -22,6 +22,6 @@ sinks:
     type: table
     from: rows
     path: counts
-    columns: COLUMNS
-    partition_by: PARTITION
-    max_age: 1m
+    columns: [window_start=time, window_end timestamp, user.id, events, late boolean]
+    partition_by: [day=%F]
+    roll_age: 1m

@@ -8,13 +8,18 @@ import pyarrow.dataset
 
 table, columns = sys.argv[1], sys.argv[2:]
 
-relation = duckdb.sql("from read_parquet(?, hive_partitioning = true, union_by_name = true)", params=[table + "/**/*.parquet"])
+relation = duckdb.sql(
+    "from read_parquet(?, hive_partitioning = true, union_by_name = true)", params=[table + "/**/*.parquet"]
+)
 by_duckdb = relation.select(*[f'"{name}"' for name in columns])
 by_arrow = pyarrow.dataset.dataset(table, format="parquet", partitioning="hive").to_table(columns=columns)
 
 
 def describe(types, rows):
-    return {"types": [str(t) for t in types], "rows": [json.dumps(list(row.values()), default=str, ensure_ascii=False) for row in rows]}
+    return {
+        "types": [str(t) for t in types],
+        "rows": [json.dumps(list(row.values()), default=str, ensure_ascii=False) for row in rows],
+    }
 
 
 duckdb.sql("set TimeZone = 'UTC'")
@@ -25,3 +30,4 @@ json.dump(
     },
     sys.stdout,
 )
+print()
