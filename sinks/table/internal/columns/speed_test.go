@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"syscall"
 	"testing"
 	"time"
 
@@ -68,10 +69,17 @@ func TestARowCostsNoAllocation(t *testing.T) {
 func measure(b *testing.B, rows int, run func()) {
 	b.ReportAllocs()
 	run()
+	start := cpuTime(b)
 	for b.Loop() {
 		run()
 	}
-	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rows), "ns/row")
+	b.ReportMetric(float64(cpuTime(b)-start)/float64(b.N*rows), "cpu-ns/row")
+}
+
+func cpuTime(t tester) int64 {
+	var used syscall.Rusage
+	must(t, syscall.Getrusage(syscall.RUSAGE_SELF, &used))
+	return used.Utime.Nano() + used.Stime.Nano()
 }
 
 func BenchmarkShape(b *testing.B) { measure(b, 1000, shapeAll(accessLog(b, 1000))) }

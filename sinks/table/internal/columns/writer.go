@@ -25,7 +25,7 @@ const (
 type Writer struct {
 	codec  compress.Codec
 	schema *Schema
-	file   *parquet.Writer
+	file   *parquet.GenericWriter[any]
 	open   bool
 	err    error
 
@@ -67,7 +67,7 @@ func (w *Writer) Reset(out io.Writer, schema *Schema) {
 		w.file.Reset(out)
 	default:
 		w.columns = make([][]parquet.Value, schema.root.leaves)
-		w.file = parquet.NewWriter(out, parquet.NewSchema("schema", parquetNode(schema.root)),
+		w.file = parquet.NewGenericWriter[any](out, parquet.NewSchema("schema", parquetNode(schema.root)),
 			parquet.Compression(w.codec),
 			parquet.DataPageVersion(1), // Hive's vectorized reader takes no other
 			parquet.DataPageStatistics(false),
