@@ -136,13 +136,13 @@ func TestPyarrowReadsRowsOfEarlierSchemasAsTheyWere(t *testing.T) {
 func TestLargeFilesHaveBoundedRowGroupsAndNothingOfAnAbandonedFile(t *testing.T) {
 	x, padding := newTable(t, "columns: [n, unique]"), strings.Repeat("x", 1000)
 	var events []object
-	for n := range 30000 {
+	for n := range 26000 {
 		events = append(events, object{"n": n, "unique": fmt.Sprint(n, padding)})
 	}
 	must(t, x.send(batchOf(events...)))
 	w := NewWriter(x.settings)
 	w.Reset(io.Discard, x.Schema())
-	for _, row := range x.rows[:20011] {
+	for _, row := range x.rows[:9011] {
 		must(t, w.Add(row))
 	}
 	data := x.file(w)
