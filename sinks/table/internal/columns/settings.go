@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
@@ -28,6 +29,9 @@ type spec struct {
 }
 
 func (s *spec) read(text string) (err error) {
+	if !utf8.ValidString(text) {
+		return errors.New("it is not UTF-8")
+	}
 	text = strings.TrimSpace(text)
 	if i := strings.IndexAny(text, `=["%`); i >= 0 && text[i] == '=' {
 		s.name, text = strings.ToLower(strings.TrimSpace(text[:i])), strings.TrimSpace(text[i+1:])
