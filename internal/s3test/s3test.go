@@ -37,8 +37,8 @@ type Server struct {
 	Client   *minio.Client
 }
 
-// Start returns a server that can be written to, and ends with the test. That takes seconds, so subtests
-// are best given a prefix each.
+// Start returns a server that can be written to, and ends with the test. That takes 16 seconds, nearly all idle,
+// so call t.Parallel first, and give subtests a prefix each.
 func Start(t testing.TB) *Server {
 	t.Helper()
 	weed := program(t)
@@ -50,6 +50,7 @@ func Start(t testing.TB) *Server {
 	}
 	args := []string{
 		"-logtostderr", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false",
+		"-master.peers=none", "-master.electionTimeout=200ms", "-master.heartbeatInterval=20ms",
 		"-master.volumeSizeLimitMB=256", "-volume.max=32", "-volume.minFreeSpace=0", "-filer.localSocket=filer.sock",
 		"-s3", "-s3.config=s3.json", "-s3.localSocket=s3.sock", "-s3.port.iceberg=0",
 	}
@@ -93,14 +94,17 @@ func Start(t testing.TB) *Server {
 	return &Server{Endpoint: "http://" + address, Client: client}
 }
 
-// prepare makes the bucket, and writes to it, which works only once the master has found the volume server.
+// prepare makes the bucket, and writes to it twice: once it has a volume, the master holds writes back until it
+// has led for 15 seconds.
 func prepare(ctx context.Context, client *minio.Client) error {
 	err := client.MakeBucket(ctx, Bucket, minio.MakeBucketOptions{})
 	if err != nil && !strings.HasPrefix(minio.ToErrorResponse(err).Code, "BucketAlready") {
 		return err
 	}
-	if _, err := client.PutObject(ctx, Bucket, "ready", strings.NewReader("x"), 1, minio.PutObjectOptions{}); err != nil {
-		return err
+	for range 2 {
+		if _, err := client.PutObject(ctx, Bucket, "ready", strings.NewReader("x"), 1, minio.PutObjectOptions{}); err != nil {
+			return err
+		}
 	}
 	return client.RemoveObject(ctx, Bucket, "ready", minio.RemoveObjectOptions{})
 }

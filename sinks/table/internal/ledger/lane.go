@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -49,7 +48,7 @@ func laneDir(name []string) string {
 func (l *Ledger) lane(dir string) *Lane {
 	return &Lane{
 		ledger: l, dir: dir, records: series{l, dir + "/records"}, staged: series{l, dir + "/staged"},
-		owner: strings.ToLower(rand.Text()[:16]), files: map[*File]bool{},
+		owner: l.newID(), files: map[*File]bool{},
 	}
 }
 

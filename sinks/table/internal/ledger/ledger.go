@@ -16,6 +16,7 @@ package ledger
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"maps"
 	"path"
@@ -50,8 +51,17 @@ type Ledger struct {
 	// Either may be nil. Different lanes call them at the same time.
 	OnFolder, OnFile Hook
 
-	// pause takes the place of the wait between attempts, in tests.
+	// In tests, these take the place of the wait between attempts, and of chance.
 	pause func(context.Context) error
+	ids   func() string
+}
+
+// newID returns 80 random bits as text.
+func (l *Ledger) newID() string {
+	if l.ids != nil {
+		return l.ids()
+	}
+	return strings.ToLower(rand.Text()[:16])
 }
 
 // retry calls try until it succeeds or is hopeless. with is the name in the store that the trouble is about.

@@ -117,6 +117,7 @@ func TestRowsWhoseStagedFileWasRemovedAreNotCommitted(t *testing.T) {
 }
 
 func TestANewOwnerFinishesACommitInARealBucket(t *testing.T) {
+	t.Parallel()
 	server := s3test.Start(t)
 	bucket, err := (&store.Settings{S3: &store.S3{
 		URL: "s3://" + s3test.Bucket + "/logs", Endpoint: server.Endpoint, Region: s3test.Region,

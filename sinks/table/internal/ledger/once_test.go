@@ -19,7 +19,7 @@ import (
 )
 
 // worldsPerCheck makes up for how rare the worst orders of events are.
-const worldsPerCheck = 2
+const worldsPerCheck = 3
 
 func inWorlds(t *testing.T, test func(w *world)) {
 	rapid.Check(t, func(t *rapid.T) {
@@ -131,6 +131,7 @@ func (w *world) rows() map[int64]int {
 }
 
 func TestEachOffsetLandsOnceWhateverItsOwnersSuffer(t *testing.T) {
+	t.Parallel()
 	inWorlds(t, func(w *world) {
 		var confirmed, end int64
 		w.churn(func(ctx context.Context, l *Ledger) {
@@ -176,6 +177,7 @@ func TestEachOffsetLandsOnceWhateverItsOwnersSuffer(t *testing.T) {
 }
 
 func TestSweepingLanesThatAreInUseLosesNoConfirmedRow(t *testing.T) {
+	t.Parallel()
 	inWorlds(t, func(w *world) {
 		var next int64
 		var confirmed []int64
@@ -213,6 +215,7 @@ func TestSweepingLanesThatAreInUseLosesNoConfirmedRow(t *testing.T) {
 }
 
 func TestARegisterLosesNoChange(t *testing.T) {
+	t.Parallel()
 	inWorlds(t, func(w *world) {
 		var confirmed []string
 		var count int

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"maps"
 	"slices"
@@ -22,7 +21,7 @@ const Abandoned = 24 * time.Hour
 func (l *Ledger) OpenTemporary(ctx context.Context) (*Lane, error) {
 	for {
 		// A lane that a sweeper has touched is never written to again, so each attempt has a new name.
-		n := l.lane(temporaryDir + "/" + strings.ToLower(rand.Text()))
+		n := l.lane(temporaryDir + "/" + l.newID())
 		if err := n.append(ctx, record{}); err == nil {
 			n.epoch = n.number
 			return n, nil

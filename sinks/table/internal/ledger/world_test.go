@@ -43,6 +43,8 @@ type process struct {
 	frozen int // for how many more turns
 }
 
+func (w *world) newID() string { return fmt.Sprintf("%016x", w.random.Uint64()) }
+
 func (w *world) start(run func(ctx context.Context, l *Ledger)) *process {
 	ctx, cancel := context.WithCancel(context.Background())
 	p := &process{world: w, cancel: cancel}
@@ -60,7 +62,7 @@ func (w *world) start(run func(ctx context.Context, l *Ledger)) *process {
 			}
 			return alive
 		}
-		run(ctx, &Ledger{Store: p, Report: &troubles{}, OnFile: hook, OnFolder: hook, pause: context.Context.Err})
+		run(ctx, &Ledger{Store: p, Report: &troubles{}, OnFile: hook, OnFolder: hook, pause: context.Context.Err, ids: w.newID})
 	})
 	return p
 }
@@ -108,6 +110,7 @@ func (w *world) compact() {
 	if len(names) == 0 {
 		return
 	}
+	slices.SortFunc(names, func(a, b string) int { return strings.Compare(w.seen[a], w.seen[b]) }) // names have the time in them
 	name := names[w.random.IntN(len(names))]
 	if !w.copies || !slices.ContainsFunc(w.names(store.Private), func(staged string) bool { return w.files[staged] == w.files[name] }) {
 		delete(w.files, name)

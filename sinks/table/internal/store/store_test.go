@@ -182,6 +182,7 @@ func open(t *testing.T, s *S3) Store {
 }
 
 func TestABucketKeepsTheContract(t *testing.T) {
+	t.Parallel()
 	server := s3test.Start(t)
 	for name, test := range contract {
 		t.Run(name, func(t *testing.T) { test(t, open(t, settingsFor(server.Endpoint, "some tables+/"+name))) })
