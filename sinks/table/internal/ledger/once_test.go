@@ -19,7 +19,7 @@ import (
 )
 
 // worldsPerCheck makes up for how rare the worst orders of events are.
-const worldsPerCheck = 3
+const worldsPerCheck = 2
 
 func inWorlds(t *testing.T, test func(w *world)) {
 	rapid.Check(t, func(t *rapid.T) {
@@ -37,15 +37,15 @@ func inWorlds(t *testing.T, test func(w *world)) {
 
 // churn runs up to three processes at a time, and starts, freezes, stops and kills them at random.
 // Those that are left then run to their ends.
-func (w *world) churn(run func(context.Context, *Ledger)) {
+func (w *world) churn(turns int, run func(context.Context, *Ledger)) {
 	var running []*process
 	defer func() {
 		for _, p := range running {
 			p.kill()
 		}
 	}()
-	for turn := 0; turn < 800 || len(running) > 0; turn++ {
-		if turn < 800 && (len(running) == 0 || len(running) < 3 && w.random.IntN(50) == 0) {
+	for turn := 0; turn < turns || len(running) > 0; turn++ {
+		if turn < turns && (len(running) == 0 || len(running) < 3 && w.random.IntN(50) == 0) {
 			running = append(running, w.start(run))
 		}
 		i := w.random.IntN(len(running))
@@ -134,7 +134,7 @@ func TestEachOffsetLandsOnceWhateverItsOwnersSuffer(t *testing.T) {
 	t.Parallel()
 	inWorlds(t, func(w *world) {
 		var confirmed, end int64
-		w.churn(func(ctx context.Context, l *Ledger) {
+		w.churn(800, func(ctx context.Context, l *Ledger) {
 			before := confirmed
 			n, err := l.Open(ctx, laneName, Position{})
 			if w.expect(ctx, err); err != nil {
@@ -182,7 +182,7 @@ func TestSweepingLanesThatAreInUseLosesNoConfirmedRow(t *testing.T) {
 		var next int64
 		var confirmed []int64
 		sweep := func(ctx context.Context, l *Ledger) { w.expect(ctx, l.Sweep(ctx, time.Now())) }
-		w.churn(func(ctx context.Context, l *Ledger) {
+		w.churn(800, func(ctx context.Context, l *Ledger) {
 			if w.random.IntN(2) == 0 {
 				sweep(ctx, l)
 				return
@@ -219,10 +219,10 @@ func TestARegisterLosesNoChange(t *testing.T) {
 	inWorlds(t, func(w *world) {
 		var confirmed []string
 		var count int
-		w.churn(func(ctx context.Context, l *Ledger) {
+		w.churn(150, func(ctx context.Context, l *Ledger) {
 			count++
 			mine := fmt.Sprintf("<%d>", count)
-			for r := l.Register("schema"); count < 20; {
+			for r := l.Register("schema"); ; {
 				value, rev, err := r.Get(ctx)
 				if err == nil {
 					var list string

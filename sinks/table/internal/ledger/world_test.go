@@ -85,7 +85,15 @@ func (p *process) request(do func() error) error {
 }
 
 func (w *world) names(folder string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(w.files)), func(name string) bool { return folder != "" && !strings.HasPrefix(name, folder+"/") })
+	var names []string
+	prefix := strings.TrimPrefix(folder+"/", "/")
+	for name := range w.files {
+		if strings.HasPrefix(name, prefix) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 func (w *world) show(m store.Move) {

@@ -203,11 +203,12 @@ func (f folder) Vacant(ctx context.Context, folders []string) ([]string, error) 
 		defer func() { _ = dir.Close() }()
 		for {
 			entries, err := dir.ReadDir(16)
-			if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !e.IsDir() && !Hidden(e.Name()) }) {
+			switch {
+			case slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !e.IsDir() && !Hidden(e.Name()) }):
 				return true, nil
-			} else if errors.Is(err, io.EOF) {
+			case errors.Is(err, io.EOF):
 				return false, nil
-			} else if err != nil {
+			case err != nil:
 				return false, err
 			}
 		}
