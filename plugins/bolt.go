@@ -74,7 +74,8 @@ func (c *call) runBolt(bolt component.Bolt, settings any) {
 			result = resultOf(errUnfit)
 		}
 		for i, name := range t.streams {
-			if out := &t.outputs[i]; out.batch.Len() > 0 && result.Error == "" {
+			out := &t.outputs[i]
+			if out.batch.Sweep(); out.batch.Len() > 0 && result.Error == "" {
 				result.Outputs = append(result.Outputs, &wire.Output{Stream: name, Batch: out.encoder.Encode(&out.batch)})
 			}
 		}
@@ -96,9 +97,6 @@ func (c *call) process(bolt component.Bolt, b *event.Batch, t *task) *wire.Resul
 		if b.At(i).Dropped() {
 			result.Dropped = append(result.Dropped, uint32(i))
 		}
-	}
-	for i := range t.outputs {
-		t.outputs[i].batch.Sweep()
 	}
 	return result
 }

@@ -81,8 +81,9 @@ func serve[C any](c *call, configured component.Configured, env component.Env, r
 }
 
 func (c *call) receive() {
+	var inbox wire.Inbox
 	for {
-		req, err := c.stream.Recv()
+		req, err := inbox.Receive(c.stream)
 		if err != nil {
 			return
 		}
@@ -91,6 +92,7 @@ func (c *call) receive() {
 			if r.batch = c.NewBatch(); work.Batch.AppendTo(r.batch) != nil {
 				return
 			}
+			work.Batch = nil // it was lent
 		}
 		select {
 		case c.requests <- r:

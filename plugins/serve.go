@@ -44,9 +44,7 @@ func Serve(definitions ...component.Definition) {
 	plugin.Serve(&plugin.ServeConfig{
 		HandshakeConfig: handshake, Plugins: wire.Plugins(s), Logger: hclog.NewNullLogger(),
 		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
-			return grpc.NewServer(append(options,
-				grpc.MaxRecvMsgSize(wire.MaxMessage), grpc.InitialWindowSize(wire.Window), grpc.InitialConnWindowSize(wire.Window),
-				grpc.ReadBufferSize(wire.Buffer), grpc.WriteBufferSize(wire.Buffer))...)
+			return grpc.NewServer(append(options, wire.ServerOptions()...)...)
 		},
 	})
 	os.Exit(0)

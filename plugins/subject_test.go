@@ -230,6 +230,7 @@ func (s *sorting) Process(_ context.Context, in *event.Batch, t component.Task) 
 }
 
 func (s *sorting) Tick(_ context.Context, t component.Task) error {
+	t.Row(component.DefaultStream).Drop()
 	row := t.Row(component.DefaultStream)
 	row.SetField([]byte("seen"), event.Int(s.seen))
 	row.SetField([]byte("at"), event.Time(t.Clock().Now))

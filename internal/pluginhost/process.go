@@ -19,7 +19,6 @@ import (
 	"github.com/hashicorp/go-plugin"
 	"github.com/hashicorp/go-plugin/runner"
 	"github.com/rs/zerolog"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
 
 	wire "github.com/millrace-io/millrace/internal/pluginwire"
@@ -42,7 +41,8 @@ type process struct {
 	socketDir string
 	peer      *spawn.Peer
 	hello     string
-	starting  context.Context
+	starting  context.Context // its end kills the process, until started is called
+	started   func() bool
 }
 
 func start(ctx context.Context, spec Spec, log zerolog.Logger) (*process, error) {
@@ -52,7 +52,8 @@ func start(ctx context.Context, spec Spec, log zerolog.Logger) (*process, error)
 	spec.Timeout = cmp.Or(spec.Timeout, DefaultTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, spec.Timeout, fmt.Errorf("it has not started within %s, and was killed: is it a Millrace plugin?", spec.Timeout)) //nolint:staticcheck // a question
 	defer cancel()
-	p := &process{spec: spec, log: log, starting: ctx}
+	p := &process{spec: spec, log: log, starting: ctx, started: func() bool { return false }}
+	defer func() { p.started() }()
 	p.client = plugin.NewClient(&plugin.ClientConfig{
 		HandshakeConfig: wire.Handshake(), Plugins: wire.Plugins(nil), AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
 		Logger: hclog.NewNullLogger(), SkipHostEnv: true, SyncStdout: printed{p}, SyncStderr: printed{p},
@@ -60,11 +61,7 @@ func start(ctx context.Context, spec Spec, log zerolog.Logger) (*process, error)
 			p.env, p.socketDir = slices.Concat(spec.Env, cmd.Env), socketDir
 			return p, nil
 		},
-		GRPCDialOptions: []grpc.DialOption{
-			grpc.WithInitialWindowSize(wire.Window), grpc.WithInitialConnWindowSize(wire.Window),
-			grpc.WithReadBufferSize(wire.Buffer), grpc.WithWriteBufferSize(wire.Buffer),
-			grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxMessage)), grpc.WithIdleTimeout(0),
-		},
+		GRPCDialOptions: wire.DialOptions(),
 	})
 	connection, err := p.client.Client()
 	if err == nil {
@@ -73,6 +70,9 @@ func start(ctx context.Context, spec Spec, log zerolog.Logger) (*process, error)
 			p.PluginClient = service.(wire.PluginClient)
 			return p, nil
 		}
+	}
+	if p.hello != "" {
+		err = cmp.Or(context.Cause(p.peer.Life()), err)
 	}
 	p.kill(err)
 	return nil, spec.blame(err)
@@ -108,7 +108,7 @@ func (p *process) Start(context.Context) (err error) {
 		}
 		return err
 	}
-	defer context.AfterFunc(p.starting, func() { p.peer.Kill(context.Cause(p.starting)) })()
+	p.started = context.AfterFunc(p.starting, func() { p.peer.Kill(context.Cause(p.starting)) })
 	for lines := bufio.NewReader(p.peer.Stdout); ; {
 		line, _, err := lines.ReadLine()
 		if err != nil {
@@ -122,7 +122,9 @@ func (p *process) Start(context.Context) (err error) {
 		if string(version[1]) != strconv.Itoa(wire.Version) {
 			return fmt.Errorf("it speaks version %s of the plugin protocol, and this Millrace speaks version %d: use a plugin and a Millrace that go together", version[1], wire.Version)
 		}
-		p.hello = string(line) + "\n"
+		// A sixth part is a certificate, on which go-plugin panics when it has no TLS.
+		parts := strings.Split(string(line), "|")
+		p.hello = strings.Join(parts[:min(len(parts), 5)], "|") + "\n"
 		go p.peer.Output.Copy(lines)
 		return nil
 	}
@@ -151,7 +153,7 @@ func (p *process) Kill(context.Context) error {
 	return nil
 }
 
-// PluginToHost keeps a plugin from pointing the daemon at anything but a socket of its own.
+// PluginToHost keeps a plugin from pointing the daemon at the network.
 func (*process) PluginToHost(network, address string) (string, string, error) {
 	if network != "unix" {
 		return "", "", fmt.Errorf("it listens on %s, and must do so on a unix socket", network)

@@ -38,6 +38,8 @@ type session struct {
 	overhear func(*wire.Response) error
 	subjects map[string]bool // of its reports, and whether each is a trouble now
 
+	printing atomic.Bool // the responses wait for the daemon's standard output, which is no fault of the plugin
+
 	sending sync.Mutex
 	shut    atomic.Bool // no more requests will come
 
@@ -53,7 +55,7 @@ func openSession(ctx context.Context, settings *Settings, env component.Env, ove
 		return nil, err
 	}
 	s := &session{process: p, env: env, ended: make(chan struct{}), overhear: overhear, subjects: map[string]bool{}}
-	s.watchdog = time.AfterFunc(p.spec.Timeout, func() { p.peer.Kill(errHung(p.spec.Timeout)) })
+	s.watchdog = time.AfterFunc(p.spec.Timeout, s.overdue)
 	stop := context.AfterFunc(ctx, func() { p.peer.Kill(context.Cause(ctx)) })
 	defer stop()
 	if s.stream, err = p.Run(p.peer.Life()); err != nil {
@@ -74,6 +76,14 @@ func openSession(ctx context.Context, settings *Settings, env component.Env, ove
 	return s, nil
 }
 
+func (s *session) overdue() {
+	if s.printing.Load() {
+		s.watchdog.Reset(s.spec.Timeout)
+	} else {
+		s.peer.Kill(errHung(s.spec.Timeout))
+	}
+}
+
 // over returns why the session is of no more use, or nil.
 func (s *session) over() error {
 	if life := s.peer.Life(); life.Err() != nil {
@@ -84,10 +94,15 @@ func (s *session) over() error {
 
 // expel kills a plugin that has broken the protocol, and returns the error to report.
 func (s *session) expel(fault error) error {
-	s.peer.Kill(fmt.Errorf("it has broken the protocol, and was killed: %w", fault))
+	s.peer.Kill(breach(fault))
 	return s.over()
 }
 
+func breach(fault error) error {
+	return fmt.Errorf("it has broken the protocol, and was killed: %w", fault)
+}
+
+// listen stops at the first response that it cannot take: a later one could confirm what that one had.
 func (s *session) listen() {
 	defer close(s.ended)
 	defer s.watchdog.Stop()
@@ -98,7 +113,8 @@ func (s *session) listen() {
 			return
 		}
 		if err := s.take(resp); err != nil {
-			_ = s.expel(err) // whoever waits is told by over
+			s.peer.Kill(err)
+			return
 		}
 	}
 }
@@ -119,7 +135,7 @@ func (s *session) take(resp *wire.Response) error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if len(s.pending) == 0 {
-			return errors.New("it has sent a result that nothing asked for")
+			return breach(errors.New("it has sent a result that nothing asked for"))
 		}
 		s.pending[0] <- what.Result
 		if s.pending = s.pending[1:]; len(s.pending) == 0 {
@@ -130,17 +146,35 @@ func (s *session) take(resp *wire.Response) error {
 	case *wire.Response_Report:
 		s.report(what.Report)
 	case *wire.Response_Stdout:
-		if _, err := s.env.Stdout.Write(what.Stdout); err != nil {
-			s.peer.Kill(fmt.Errorf("it was killed, as what it prints cannot be written: %w", err))
-		}
+		return s.print(what.Stdout)
 	case nil: // of a later release
 	default:
 		if s.overhear == nil {
-			return errors.New("it has sent what only a source may")
+			return breach(errors.New("it has sent what only a source may"))
 		}
 		return s.overhear(resp)
 	}
 	return nil
+}
+
+// print leaves a write behind when the plugin is gone, since one to a full pipe cannot be interrupted.
+func (s *session) print(text []byte) error {
+	s.printing.Store(true)
+	defer s.printing.Store(false)
+	written := make(chan error, 1)
+	go func() {
+		_, err := s.env.Stdout.Write(text)
+		written <- err
+	}()
+	select {
+	case err := <-written:
+		if err != nil {
+			return fmt.Errorf("it was killed, as what it prints cannot be written: %w", err)
+		}
+		return nil
+	case <-s.peer.Life().Done():
+		return errClosed
+	}
 }
 
 func (s *session) report(r *wire.Report) {

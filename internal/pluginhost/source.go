@@ -60,22 +60,23 @@ func (p *source) open(ctx context.Context) (err error) {
 
 // hear must not wait, or the results behind a message would, and the plugin would seem to hang.
 func (s *stint) hear(resp *wire.Response) error {
-	in := s.intake.Load()
-	if in == nil {
-		return nil // it is being closed without having been started
-	}
+	in := s.intake.Load() // nil until it is started
 	switch what := resp.What.(type) {
 	case *wire.Response_Flush:
 		wake.Poke(s.flush)
 	case *wire.Response_Behind:
-		(*in).SetBehind(what.Behind)
+		if in != nil {
+			(*in).SetBehind(what.Behind)
+		}
 	case *wire.Response_Pinned:
-		(*in).SetPinned(what.Pinned)
+		if in != nil {
+			(*in).SetPinned(what.Pinned)
+		}
 	default:
 		select {
 		case s.arrived <- resp:
 		default:
-			return fmt.Errorf("it has sent more than %d batches that were not taken yet", wire.SourceWindow)
+			return breach(fmt.Errorf("it has sent more than %d batches that were not taken yet", wire.SourceWindow))
 		}
 	}
 	return nil

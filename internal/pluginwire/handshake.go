@@ -18,10 +18,6 @@ const (
 	SourceWindow = 4
 	// MaxMessage bounds a message in either direction.
 	MaxMessage = 1 << 30
-	// Window is gRPC's flow control window, which lets several batches be on their way.
-	Window = 4 << 20
-	// Buffer is the size of gRPC's reads and writes.
-	Buffer = 256 << 10
 )
 
 // Handshake returns what both sides must agree on.

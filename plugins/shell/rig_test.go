@@ -46,12 +46,16 @@ sinks:
 `, settings), []component.Definition{Definition(), component.DefineSink[struct{}]("none", "", nil)})
 }
 
-// newRig runs testdata/puppet.py in one of its modes.
-func newRig(t testing.TB, mode, settings string) *rig {
+// puppet returns the settings that run testdata/puppet.py in one of its modes.
+func puppet(t testing.TB, mode string) string {
 	script, err := filepath.Abs("testdata/puppet.py")
 	kafkatest.Check(t, err)
+	return fmt.Sprintf("command: [%q, -S, %q, %s], outputs: v", kafkatest.Program(t, "python3"), script, mode)
+}
+
+func newRig(t testing.TB, mode, settings string) *rig {
 	r := &rig{t: t, dir: t.TempDir()}
-	file, err := configure(r.dir, fmt.Sprintf("command: [%q, -S, %q, %s], outputs: v, %s", kafkatest.Program(t, "python3"), script, mode, settings))
+	file, err := configure(r.dir, puppet(t, mode)+", "+settings)
 	kafkatest.Check(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)

@@ -73,6 +73,10 @@ def process(tup: Message) -> None:
 def flush() -> None:
     texts = [tup["tuple"][-1] for tup in held]
     emit(texts, *(tup["id"] for tup in held))
+    if "wait" in texts:
+        Path("waiting").touch()
+        while Path("waiting").exists():
+            time.sleep(0.01)
     if "exit" in texts:
         for tup in held:
             send(command="fail", id=tup["id"])
