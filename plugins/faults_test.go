@@ -80,18 +80,22 @@ func TestASinkClosesThoughNobodyReadsTheStandardOutput(t *testing.T) {
 
 func TestAPluginThatGreetsAndThenHangsIsGivenUp(t *testing.T) {
 	r := newRig(t)
-	dir, err := os.MkdirTemp("", "") //nolint:usetesting // a socket's path must be short
-	kt.Check(t, err)
-	defer func() { _ = os.RemoveAll(dir) }()
-	deaf, err := net.Listen("unix", filepath.Join(dir, "s"))
-	kt.Check(t, err)
-	defer func() { _ = deaf.Close() }()
 	server := httptest.NewTLSServer(nil)
 	server.Close()
-	for name, more := range map[string]string{"plain": "", "certified": "|" + base64.RawStdEncoding.EncodeToString(server.Certificate().Raw)} {
-		r.write(name, fmt.Sprintf("#!/bin/sh\necho '1|1|unix|%s|grpc%s'\nread line\n", deaf.Addr(), more))
-		if _, err := r.load(toSink("type: ./" + name + ", plugin: {timeout: 300ms}")); !strings.Contains(fmt.Sprint(err), "it has not started within 300ms") {
-			t.Errorf("%s: got %v", name, err)
+	for _, ending := range []string{"grpc", "grpc|" + base64.RawStdEncoding.EncodeToString(server.Certificate().Raw)} {
+		_, err := r.load(toSink("type: subject, plugin: {timeout: 500ms, env: {GREET_AND_HANG: '" + ending + "'}}"))
+		if !strings.Contains(fmt.Sprint(err), "it has not started within 500ms") {
+			t.Errorf("%.10s: got %v", ending, err)
 		}
 	}
+}
+
+func greetAndHang(ending string) {
+	deaf, err := net.Listen("unix", filepath.Join(os.Getenv("PLUGIN_UNIX_SOCKET_DIR"), "s"))
+	if err != nil {
+		panic(err)
+	}
+	fmt.Printf("1|1|unix|%s|%s\n", deaf.Addr(), ending)
+	_, _ = io.Copy(io.Discard, os.Stdin)
+	_ = deaf.Close()
 }

@@ -19,6 +19,10 @@ import (
 
 // TestMain makes the test's own program the plugin.
 func TestMain(m *testing.M) {
+	if ending := os.Getenv("GREET_AND_HANG"); ending != "" {
+		greetAndHang(ending)
+		return
+	}
 	if os.Getenv("MILLRACE_PLUGIN") != "" {
 		plugins.Serve(
 			component.DefineSource("", "Counts.", func(_ context.Context, s *counter, env component.Env) (component.Source, error) {

@@ -160,3 +160,14 @@ func FuzzBatch(f *testing.F) {
 		}
 	})
 }
+
+func BenchmarkEncodeLines(b *testing.B) {
+	lines, encoder := new(event.Batch), new(Encoder)
+	for i := range int64(1500) {
+		lines.Add(make([]byte, 164), 165*i, 165*(i+1))
+	}
+	for b.Loop() {
+		encoder.Encode(lines)
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*lines.Len()), "ns/line")
+}

@@ -36,8 +36,10 @@ func (enc *Encoder) Encode(b *event.Batch) *Batch {
 // EncodeEvents is Encode for some events of one batch.
 func (enc *Encoder) EncodeEvents(events []event.Event) *Batch {
 	m := &enc.batch
-	m.Bodies, m.BodySizes, m.Keys, m.KeySizes, m.Runs = m.Bodies[:0], m.BodySizes[:0], m.Keys[:0], m.KeySizes[:0], m.Runs[:0]
-	m.Times, m.Gaps, m.Lengths, m.Flags, m.FieldCounts = m.Times[:0], m.Gaps[:0], m.Lengths[:0], m.Flags[:0], m.FieldCounts[:0]
+	m.Bodies, m.Keys, m.Runs = m.Bodies[:0], m.Keys[:0], m.Runs[:0]
+	all := len(events)
+	m.BodySizes, m.KeySizes, m.FieldCounts, m.Flags = zeros(m.BodySizes, all), zeros(m.KeySizes, all), zeros(m.FieldCounts, all), zeros(m.Flags, all)
+	m.Times, m.Gaps, m.Lengths = zeros(m.Times, all), zeros(m.Gaps, all), zeros(m.Lengths, all)
 	m.Fields = enc.fields.reset()
 	var end int64
 	for len(events) > 0 {
@@ -50,47 +52,58 @@ func (enc *Encoder) EncodeEvents(events []event.Event) *Batch {
 		if m.Runs = append(m.Runs, run); shared { // else a value that was masked or deleted would cross
 			run.Fields = encodeAll(events[0].CommonFields())
 		}
-		for _, e := range events[:n] {
-			end = enc.add(e, run.ReadTime, end, shared)
-		}
+		end = enc.addRun(events[:n], all-len(events), end)
+		enc.addFields(events[:n], all-len(events), shared)
 		events = events[n:]
 	}
 	m.KeySizes, m.Times, m.Gaps, m.Flags, m.FieldCounts = orNone(m.KeySizes), orNone(m.Times), orNone(m.Gaps), orNone(m.Flags), orNone(m.FieldCounts)
 	return m
 }
 
-func (enc *Encoder) add(e event.Event, read, after int64, shared bool) (end int64) {
-	m, body, flags := &enc.batch, e.Body(), byte(0)
-	if e.IsRow() {
-		flags = rowFlag
-	}
-	if e.Parsed() {
-		if flags |= parsedFlag; enc.OmitParsed {
-			body = nil
+// addRun fills the columns from the index first on. end is that of the event before, and then that of the last.
+func (enc *Encoder) addRun(events []event.Event, first int, end int64) int64 {
+	m, bodies, read := &enc.batch, enc.batch.Bodies, events[0].ReadTime().UnixNano()
+	for i, e := range events {
+		i += first
+		body := e.Body()
+		if e.IsRow() {
+			m.Flags[i] = rowFlag
 		}
-	}
-	m.Bodies, m.BodySizes, m.Flags = append(m.Bodies, body...), append(m.BodySizes, uint32(len(body))), append(m.Flags, flags)
-	if key := e.Key(); key == nil {
-		m.KeySizes = append(m.KeySizes, 0)
-	} else {
-		m.Keys, m.KeySizes = append(m.Keys, key...), append(m.KeySizes, uint32(len(key))+1)
-	}
-	origin := e.Origin()
-	m.Times, m.Gaps, m.Lengths = append(m.Times, e.Time().UnixNano()-read), append(m.Gaps, origin.Start-after), append(m.Lengths, origin.End-origin.Start)
-
-	before := len(m.Fields.Kinds)
-	if shared {
-		for name, v := range e.OwnFields() {
-			enc.fields.add(name, v)
+		if e.Parsed() {
+			if m.Flags[i] |= parsedFlag; enc.OmitParsed {
+				body = nil
+			}
 		}
-	} else {
-		for name, v := range e.Fields() {
-			enc.fields.add(name, v)
+		bodies, m.BodySizes[i] = append(bodies, body...), uint32(len(body))
+		if key := e.Key(); key != nil {
+			m.Keys, m.KeySizes[i] = append(m.Keys, key...), uint32(len(key))+1
 		}
+		start := e.Origin().Start
+		m.Times[i], m.Gaps[i] = e.Time().UnixNano()-read, start-end
+		end = e.Origin().End
+		m.Lengths[i] = end - start
 	}
-	m.FieldCounts = append(m.FieldCounts, uint32(len(m.Fields.Kinds)-before))
-	return origin.End
+	m.Bodies = bodies
+	return end
 }
+
+func (enc *Encoder) addFields(events []event.Event, first int, shared bool) {
+	for i, e := range events {
+		before := len(enc.fields.Kinds)
+		if shared {
+			for name, v := range e.OwnFields() {
+				enc.fields.add(name, v)
+			}
+		} else {
+			for name, v := range e.Fields() {
+				enc.fields.add(name, v)
+			}
+		}
+		enc.batch.FieldCounts[first+i] = uint32(len(enc.fields.Kinds) - before)
+	}
+}
+
+func zeros[T any](column []T, n int) []T { return append(column[:0], make([]T, n)...) }
 
 // orNone empties a column that has only its default.
 func orNone[T byte | uint32 | int64](column []T) []T {
