@@ -5,7 +5,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -71,6 +73,20 @@ func TestATupleThatKillsTheChildFailsAlone(t *testing.T) {
 	r.feed("a", "exit", "b", "c", "print", "d")
 	r.want("a", "b", "c", "d")
 	r.wantLetters("going down", "a stray line")
+}
+
+func TestNoTupleIsBlamedForWhatAnIdleChildPrints(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "plain", "retries: 0")
+	r.feed("linger")
+	pid, err := strconv.Atoi(r.take()[0])
+	kafkatest.Check(t, err)
+	kafkatest.Check(t, os.WriteFile(filepath.Join(r.dir, "idle"), nil, 0o600))
+	kafkatest.Eventually(t, "the child's end", func() bool { return syscall.Kill(pid, 0) != nil })
+	r.feed("a")
+	r.want("a")
+	r.wantLetters()
+	wantText(t, r.logged(), "is restarted", "a stray line")
 }
 
 func TestATupleThatKillsABatchingChildFailsAlone(t *testing.T) {

@@ -135,6 +135,9 @@ func (c *child) read(r *reader) {
 			}
 		}
 	}
+	if errors.As(c.ended, new(breach)) { // if it is idle, the next tuple would else get the blame
+		c.Kill(c.ended)
+	}
 }
 
 // attend does what cannot wait for the bolt's next call, and reports whether that needs the message.

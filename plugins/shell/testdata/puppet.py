@@ -55,7 +55,7 @@ def misbehave(action: str, tuple_id: str) -> None:
 def process(tup: Message) -> None:
     text = str(tup["tuple"][-1])
     action = text.split()[0] if applies(text) else ""
-    answers = {"tuple": tup, "setup": setup, "env": dict(os.environ)}
+    answers = {"tuple": tup, "setup": setup, "env": dict(os.environ), "linger": os.getpid()}
     emit(answers.get(action, text), tup["id"])
     misbehave(action, tup["id"])
     if action == "fail":
@@ -65,6 +65,10 @@ def process(tup: Message) -> None:
         late.append(tup["id"])
     else:
         send(command="ack", id=tup["id"])
+    if action == "linger":
+        while not Path("idle").exists():
+            time.sleep(0.01)
+        print("a stray line", flush=True)
     if action == "twice":
         send(command="ack", id=tup["id"])
         send(command="metrics", name="seen", params=1)
