@@ -51,8 +51,9 @@ func misbehave(line string) error {
 	case "!hang":
 		_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
 	case "!flood":
-		for {
-			fmt.Println(strings.Repeat("x", 1000))
+		// os.Stderr would go through gRPC, which a loaded machine can make too slow for a flood.
+		for text := []byte(strings.Repeat("x", 1<<20) + "\n"); ; {
+			_, _ = syscall.Write(syscall.Stderr, text)
 		}
 	case "!outage":
 		return errors.New("the database is away")
