@@ -268,7 +268,9 @@ func (s *session) close(ctx context.Context) error {
 	s.shut.Store(true)
 	_ = s.stream.CloseSend() // it never fails
 	s.sending.Unlock()
-	<-s.ended
+	if <-s.ended; s.closing == nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		s.closing = s.spec.blame(errors.New("it has not closed in time, and was killed"))
+	}
 	s.kill(errClosed)
 	for subject, troubled := range s.subjects {
 		if troubled {

@@ -208,7 +208,7 @@ func (s *sink) attempt(ctx context.Context, g *group) (failure error) {
 		}
 		delete(g.files, name)
 		// Each spare gets its turn with the busiest file, and would else stay at that size.
-		if cap(l.text) <= max(4*len(l.text), smallBuffer) {
+		if s.names.fixed != "" || cap(l.text) <= max(4*len(l.text), smallBuffer) {
 			s.spare.Put(l)
 		}
 	}
