@@ -113,7 +113,7 @@ func (w *fileWriter) write(ctx context.Context, file *ledger.File, schema *colum
 	if err := cmp.Or(w.parquet.Close(), w.out.Flush()); err != nil {
 		return 0, 0, fmt.Errorf("write %s: %w", file.Name(), err)
 	}
-	if bytes >= w.full.Load()/4 { // a small file compresses worse
+	if bytes >= w.full.Load()/4 || counted.n >= w.size/4 { // a small file compresses worse
 		w.full.Store(int64(aim * float64(w.size) * float64(bytes) / float64(counted.n)))
 	}
 	return taken, written, nil
