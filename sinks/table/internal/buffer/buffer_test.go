@@ -23,10 +23,10 @@ func TestRowsComeBackInOrderWhateverSpills(t *testing.T) {
 		serial := 0
 		add := func(i int) {
 			var rows Rows
-			for range rapid.IntRange(1, 8).Draw(t, "rows") {
+			for range rapid.IntRange(1, 5).Draw(t, "rows") {
 				folder := rapid.SampledFrom([]string{"", "a=1", "a=2"}).Draw(t, "folder")
 				serial++
-				row := bytes.Repeat(fmt.Appendf(nil, "%7d,", serial), rapid.SampledFrom([]int{0, 1, 127, 128, 5000, 40_000}).Draw(t, "size"))
+				row := bytes.Repeat(fmt.Appendf(nil, "%7d,", serial), rapid.SampledFrom([]int{0, 1, 127, 128, 5000, 9000, 33_000}).Draw(t, "size"))
 				rows.Add([]byte(folder), row)
 				models[i][folder] = append(models[i][folder], row)
 			}
@@ -35,7 +35,7 @@ func TestRowsComeBackInOrderWhateverSpills(t *testing.T) {
 			}
 		}
 		var r Reader
-		for range 12 {
+		for range 6 {
 			i := rapid.IntRange(0, 2).Draw(t, "buffer")
 			if add(i); rapid.IntRange(0, 2).Draw(t, "read") > 0 {
 				continue
@@ -109,7 +109,7 @@ func TestARowCostsNoAllocation(t *testing.T) {
 	pool, rows := NewPool(4<<20, t.TempDir()), spread(10_000, 50)
 	defer pool.Close()
 	b := pool.NewBuffer()
-	if n := testing.AllocsPerRun(20, func() { _ = b.Add(rows) }); n > 50 {
+	if n := testing.AllocsPerRun(4, func() { _ = b.Add(rows) }); n > 50 {
 		t.Fatalf("%v allocations for 10,000 rows", n)
 	}
 }

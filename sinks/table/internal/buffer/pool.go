@@ -15,10 +15,10 @@ const (
 	pagesPerSlab = 256
 	noPage       = -1
 
-	// MaxSpilled and MaxIndex are the bytes on disk, and the bytes of memory that say where rows are, at
+	// mostSpilled and mostIndex are the bytes on disk, and the bytes of memory that say where rows are, at
 	// which a pool is crowded.
-	MaxSpilled = 4 << 30
-	MaxIndex   = 16 << 20
+	mostSpilled = 4 << 30
+	mostIndex   = 16 << 20
 	// These are about what the index takes, with the slack of growing maps and slices.
 	folderCost, extentCost = 192, 32
 )
@@ -40,7 +40,7 @@ type Pool struct {
 func NewPool(memory int64, dir string) *Pool {
 	return &Pool{
 		maxSlabs: int(max(1, memory/(pageSize*pagesPerSlab))), free: noPage, file: spillFile{dir: dir},
-		buffers: map[*Buffer]struct{}{}, maxSpilled: MaxSpilled, maxIndex: MaxIndex,
+		buffers: map[*Buffer]struct{}{}, maxSpilled: mostSpilled, maxIndex: mostIndex,
 	}
 }
 

@@ -58,10 +58,9 @@ func read(t fataler, r *Reader, most int) (rows []string) {
 }
 
 func TestWhatIsSyncedIsPublishedOnceThroughRestarts(t *testing.T) {
-	parent := t.TempDir()
+	newDir := t.TempDir
 	rapid.Check(t, func(t *rapid.T) {
-		dir, err := os.MkdirTemp(parent, "")
-		must(t, err)
+		dir := newDir()
 		var mark Mark
 		var want, published, held []string
 		var s *Spool
