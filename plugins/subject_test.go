@@ -19,6 +19,10 @@ import (
 
 // TestMain makes the test's own program the plugin.
 func TestMain(m *testing.M) {
+	if ending := os.Getenv("GREET_AND_HANG"); ending != "" {
+		greetAndHang(ending)
+		return
+	}
 	if os.Getenv("MILLRACE_PLUGIN") != "" {
 		plugins.Serve(
 			component.DefineSource("", "Counts.", func(_ context.Context, s *counter, env component.Env) (component.Source, error) {
@@ -47,8 +51,9 @@ func misbehave(line string) error {
 	case "!hang":
 		_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
 	case "!flood":
-		for {
-			fmt.Println(strings.Repeat("x", 1000))
+		// os.Stderr would go through gRPC, which a loaded machine can make too slow for a flood.
+		for text := []byte(strings.Repeat("x", 1<<20) + "\n"); ; {
+			_, _ = syscall.Write(syscall.Stderr, text)
 		}
 	case "!outage":
 		return errors.New("the database is away")
@@ -230,6 +235,7 @@ func (s *sorting) Process(_ context.Context, in *event.Batch, t component.Task) 
 }
 
 func (s *sorting) Tick(_ context.Context, t component.Task) error {
+	t.Row(component.DefaultStream).Drop()
 	row := t.Row(component.DefaultStream)
 	row.SetField([]byte("seen"), event.Int(s.seen))
 	row.SetField([]byte("at"), event.Time(t.Clock().Now))
