@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+
+	"github.com/millrace-io/millrace/internal/wake"
 )
 
 // lastWordsTime bounds the wait for the output of a program that is gone: one that has left its group may hold the pipe.
@@ -81,6 +83,9 @@ func (p *Peer) ID() int { return p.group.ID() }
 
 // Life is done once the program has ended or is being killed. Its cause says why, in a phrase that starts with "it".
 func (p *Peer) Life() context.Context { return p.life }
+
+// Succeeded reports whether the program has ended with status 0. That may be so a little before Life is done.
+func (p *Peer) Succeeded() bool { return wake.IsClosed(p.group.Exited) && p.group.Exit == nil }
 
 // Kill ends the program and all that it has started, and closes the pipes. cause becomes that of Life, unless that
 // is over already. It may be called again, and from any goroutine.

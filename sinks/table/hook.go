@@ -109,7 +109,9 @@ func (h *hook) execute(ctx context.Context, env []string) error {
 	select {
 	case <-program.Life().Done():
 	case <-time.After(h.Timeout):
-		return fmt.Errorf("it has not ended within its timeout of %s, and was killed", h.Timeout)
+		if !program.Succeeded() { // else only something that it has started holds its output
+			return fmt.Errorf("it has not ended within its timeout of %s, and was killed", h.Timeout)
+		}
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -117,9 +119,8 @@ func (h *hook) execute(ctx context.Context, env []string) error {
 	case <-logged:
 	case <-time.After(outputTime):
 	}
-	// A peer is not meant to end, so even its success is an error.
-	if end := context.Cause(program.Life()); !strings.HasPrefix(end.Error(), "it has ended (exit status 0)") {
-		return end
+	if !program.Succeeded() {
+		return context.Cause(program.Life())
 	}
 	return nil
 }

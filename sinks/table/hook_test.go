@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/millrace-io/millrace/event"
 )
@@ -67,6 +68,17 @@ func TestOnPublishThatFailsIsRunAgainByTheNextOwner(t *testing.T) {
 		}
 		r.wantRows(10)
 	}
+}
+
+func TestOnPublishSucceedsThoughItLeavesAProgramBehind(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	l, _ := r.land(r.runner(`on_publish: {command: [sh, -c, 'sleep 600 &'], timeout: 400ms}`), "id", 0, 0)
+	r.feed(l, 0, 10, 1, false)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	_, err := l.Advance(ctx, 10, true)
+	must(t, err)
 }
 
 func TestMistakesInOnPublishAreExplained(t *testing.T) {
