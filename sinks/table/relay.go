@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	// A topology's offsets, and its memory, wait for the relay, so it publishes soon.
-	relayAge   = 5 * time.Second
+	// A topology's offsets, and its memory, wait for the relay, so it publishes soon. A stop or a hand-over waits
+	// 4 s for the offsets, and rows that are published after that land twice.
+	relayAge   = 2 * time.Second
 	relayBytes = 4 << 20
 	sweepEvery = time.Hour
 )

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
@@ -42,6 +43,19 @@ func TestARelayIsDueSoonerThanOtherWays(t *testing.T) {
 		if s, _ := sink.take(); s == nil {
 			t.Errorf("%s: it is not due", name)
 		}
+	}
+}
+
+func TestARelayLeavesHalfOfAHandOverForPublishing(t *testing.T) {
+	t.Parallel()
+	const handOver = 4 * time.Second
+	sink := newRig(t).runner("")
+	sink.started.Do(func() {})
+	_, err := sink.Send(t.Context(), numbered(0, 10, 1))
+	must(t, err)
+	sink.filling.since = sink.filling.since.Add(-handOver / 2)
+	if s, _ := sink.take(); s == nil {
+		t.Fatal("it is not due, so a clean stop would publish rows whose offsets are not committed")
 	}
 }
 
