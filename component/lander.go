@@ -24,11 +24,11 @@ type Partition struct {
 
 // A Lander is a Sink that holds events for minutes, and keeps offsets of its own. Its Description has OwnOffsets. Where
 // a topology feeds it straight from its spouts, it gets no Send: each partition's events go to a Landing. The runner
-// reads again whatever that has not committed, and no other sink sees it twice or waits for it.
+// reads again whatever that has not committed, and no other sink sees it twice or waits for its commits.
 type Lander interface {
 	// Land finishes or undoes what earlier owners of the partition have left, and returns the offset of the first record
 	// that has not landed. If it knows of none, it first makes it durable that this is from. It is called from several
-	// goroutines, and again after an error. ctx bounds the call.
+	// goroutines, and again after an error. ctx bounds the call. The partition is not read meanwhile.
 	Land(ctx context.Context, p Partition, from int64) (l Landing, next int64, err error)
 }
 

@@ -76,6 +76,18 @@ func (c *Cluster) Create(name string, partitions int32, settings ...string) {
 	c.awaitPartitions(name, partitions)
 }
 
+// Recreate deletes a topic, and creates another of its name.
+func (c *Cluster) Recreate(name string, partitions int32) {
+	c.t.Helper()
+	req := kmsg.NewPtrDeleteTopicsRequest()
+	req.TopicNames, req.Topics = []string{name}, []kmsg.DeleteTopicsRequestTopic{{Topic: &name}}
+	resp, err := req.RequestWith(c.t.Context(), c.admin)
+	Check(c.t, err)
+	Check(c.t, kerr.ErrorForCode(resp.Topics[0].ErrorCode))
+	c.Create(name, partitions)
+	c.admin.PurgeTopicsFromClient(name)
+}
+
 // Grow adds partitions to a topic until it has so many.
 func (c *Cluster) Grow(topic string, partitions int32) {
 	c.t.Helper()

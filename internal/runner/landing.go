@@ -91,6 +91,9 @@ type landing struct {
 	into   component.Landing
 	wake   chan struct{}
 	failed atomic.Bool // and ready to be replaced
+	// retiring says that it gets no more, and is to end once it has committed what it has.
+	retiring atomic.Bool
+	ended    chan struct{}
 
 	committed atomic.Int64
 
@@ -111,13 +114,44 @@ func (t *tenure) land(ctx context.Context) error {
 		if former := slot.current.Load(); former != nil && !former.failed.Load() {
 			continue
 		}
-		l := &landing{lander: t.landers[slot.index], tenure: t, wake: make(chan struct{}, 1)}
+		l := &landing{lander: t.landers[slot.index], tenure: t, wake: make(chan struct{}, 1), ended: make(chan struct{})}
 		if err := l.open(ctx); err != nil {
 			return err
 		}
 		slot.current.Store(l)
 		t.task.Resume(slot.index, l.next, l.take)
 		t.tenures.Go(func() { l.run(t.claim.Context()) })
+	}
+	return nil
+}
+
+// startOver ends the landings of a partition that was cut short or made anew, and opens new ones at next.
+// What they hold is in Kafka no more, so they commit it first.
+func (t *tenure) startOver(ctx context.Context, next int64) error {
+	for i := range t.landings {
+		l := t.landings[i].current.Load()
+		if l == nil {
+			continue
+		}
+		l.retiring.Store(true)
+		select {
+		case <-l.ended:
+			t.landings[i].current.Store(nil)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	if err := t.task.Receive(nil, next); err != nil {
+		return err
+	}
+	if err := t.land(ctx); err != nil {
+		return err
+	}
+	for i := range t.landings {
+		if l := t.landings[i].current.Load(); l.committed.Load() > next {
+			l.Part.Lost("truncated", fmt.Errorf("offsets %d to %d of %s are skipped: the partition was cut short, and earlier records with those offsets have landed",
+				next, l.committed.Load()-1, t.claim.Partition))
+		}
 	}
 	return nil
 }
@@ -164,7 +198,7 @@ func (l *landing) run(ctx context.Context) {
 		load.Free()
 	}
 	l.mu.Unlock()
-	if ctx.Err() != nil {
+	if close(l.ended); err == nil || ctx.Err() != nil {
 		return
 	}
 	if component.IsFatal(err) {
@@ -200,7 +234,11 @@ func (l *landing) work(ctx context.Context) error {
 				return err
 			}
 		}
-		flush := l.tenure.claim.Ending() && l.next >= l.tenure.task.Read() && l.committed.Load() < l.next
+		retiring := l.retiring.Load()
+		if retiring && !l.busy() {
+			return nil
+		}
+		flush := (retiring || l.tenure.claim.Ending()) && l.next >= l.tenure.task.Read() && l.committed.Load() < l.next
 		if flush || time.Since(l.advancedAt) >= advanceEvery {
 			if err := l.advance(ctx, flush); err != nil {
 				return err
@@ -220,9 +258,6 @@ func (l *landing) oldest() (load flow.Load, some bool) {
 
 func (l *landing) write(ctx context.Context, load flow.Load) error {
 	defer load.Free()
-	if load.Next < l.next {
-		return errors.New("the partition now ends before what was written")
-	}
 	for _, b := range load.Batches {
 		l.Part.In.AddBatch(b)
 		err := l.into.Write(ctx, b)

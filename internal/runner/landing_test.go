@@ -21,7 +21,7 @@ func (*shelving) Describe() component.Description { return component.Description
 type shelf struct {
 	component.SinkFunc
 	mu     sync.Mutex
-	known  bool
+	topic  string
 	next   int64
 	landed []string
 	held   []string
@@ -41,8 +41,8 @@ func (s *shelf) Land(_ context.Context, p component.Partition, from int64) (comp
 	if p.TopicID == "" || p.Topology == "" {
 		return nil, 0, component.Fatal(errors.New("the partition is not named in full"))
 	}
-	if s.held = nil; !s.known {
-		s.known, s.next = true, from
+	if s.held = nil; s.topic != p.TopicID {
+		s.topic, s.next = p.TopicID, from
 	}
 	return shelfLanding{s}, s.next, nil
 }
@@ -134,6 +134,30 @@ func TestALanderHoldsUpNothingAndIsFedAgainAfterAnError(t *testing.T) {
 	kt.SameLines(t, r.shelf.landed, kt.Lines(0, 20))
 	kt.Eventually(t, "the other sink", func() bool { return len(r.Read(r.out)) >= 20 })
 	kt.SameLines(t, kt.Values(r.Read(r.out)), kt.Lines(0, 20))
+}
+
+func TestALanderKeepsBothTheRowsOfADeletedTopicAndThoseOfItsSuccessor(t *testing.T) {
+	r := onRealKafka(t, 1)
+	text := r.withShelf("at-least-once")
+	old, paused, resume := kt.Lines(0, 20), make(chan struct{}), make(chan struct{})
+	r.each = func(_ context.Context, e event.Event) { // so that no fetch finds the topic missing
+		if string(e.Body()) == old[19] {
+			close(paused)
+			<-resume
+		}
+	}
+	m := r.start(text, false)
+	r.Write(r.in, 0, old)
+	<-paused
+	r.Recreate(r.in, 1)
+	r.Write(r.in, 0, kt.Lines(20, 30))
+	close(resume)
+	kt.Eventually(t, "the second topic's lines", func() (held bool) {
+		r.shelf.with(func() { held = slices.Equal(r.shelf.held, kt.Lines(20, 30)) })
+		return held
+	})
+	m.stop()
+	kt.SameLines(t, r.shelf.landed, kt.Lines(0, 30))
 }
 
 func TestALanderThatRetentionHasOvertakenGoesOnFromTheOldestRecord(t *testing.T) {

@@ -106,6 +106,11 @@ func (t *tenure) prepareLandings(ctx context.Context, next int64) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(t.claim.Context(), cancel)()
+	if next < t.task.Read() {
+		if err := t.startOver(ctx, next); err != nil {
+			return err
+		}
+	}
 	if err := t.land(ctx); err != nil {
 		return err
 	}

@@ -36,6 +36,11 @@ func (s *Settings) FieldUse() component.FieldUse {
 	return use
 }
 
+// DescribeBolt says Pinned if it drops: records that are read again come in a burst, so others would be dropped.
+func (s *Settings) DescribeBolt() component.BoltDescription {
+	return component.BoltDescription{Pinned: s.Excess == "drop"}
+}
+
 type processor struct {
 	by      []event.Path
 	drop    bool
