@@ -31,29 +31,29 @@ func (l *loader) absolute(path string) string {
 // plugin is component for one that is a plugin. It starts that, to learn its settings and to have them checked.
 func (l *loader) plugin(kind component.Kind, path string, n *settings.Node, s settings.Scope, common any) (component.Configured, settings.Faults) {
 	var written layout.Plugin
-	unknown := func(format string, args ...any) (component.Configured, settings.Faults) {
+	unknown := func(format string, args ...any) settings.Faults {
 		if format != "" {
 			l.Report(s, n.Locate("type", s.Place), format, args...)
 		}
-		return component.Configured{}, l.DecodePart(n, s, common)
+		return l.DecodePart(n, s, common)
 	}
 	if l.DecodePart(n, s, &written)["plugin"] {
-		return unknown("")
+		return component.Configured{}, unknown("")
 	}
 	p, err := pluginhost.Inspect(context.Background(), l.specOf(path, written.Plugin))
 	if err != nil {
-		return unknown("%v", err)
+		return component.Configured{}, unknown("%v", err)
 	}
 	defer p.Close()
 	d, has := p.Serving(kind)
 	if !has {
-		return unknown("plugin %s is a %s, not a %s", path, p.Components[0].Kind, kind)
+		return component.Configured{}, unknown("plugin %s is a %s, not a %s", path, p.Components[0].Kind, kind)
 	}
 	own := d.NewSettings()
 	taken := slices.Concat(settings.Fields(reflect.TypeOf(common).Elem()), settings.Fields(reflect.TypeOf(written)))
 	for _, f := range settings.Fields(reflect.TypeOf(own).Elem()) {
 		if slices.ContainsFunc(taken, func(other settings.Field) bool { return other.Name == f.Name }) {
-			return unknown("plugin %s has a setting %q, as every %s has: its author must give that another name", path, f.Name, kind)
+			return component.Configured{}, unknown("plugin %s has a setting %q, as every %s has: its author must give that another name", path, f.Name, kind)
 		}
 	}
 	before := len(l.Problems)

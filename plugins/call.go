@@ -69,7 +69,7 @@ func (s *server) Run(stream wire.Plugin_RunServer) error {
 func serve[C any](c *call, configured component.Configured, env component.Env, run func(C)) error {
 	instance, err := component.Open[C](c.ctx, configured, env)
 	if c.answer(resultOf(err)); err != nil {
-		return nil //nolint:nilerr // it is in the result
+		return nil // it is in the result
 	}
 	run(instance)
 	if closer, ok := any(instance).(component.Closer); ok {

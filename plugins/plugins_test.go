@@ -302,8 +302,8 @@ sinks: {long: {type: stdout, from: sort.long, encoding: json}, rows: {type: stdo
 	kt.Check(t, err)
 	in := flow.Partition{Topic: "in"}
 	s, err := flow.Simulate(t.Context(), file.Topology, map[string][]flow.Partition{"in": {in}}, time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC), zerolog.New(&r.log))
-	defer s.Close()
 	kt.Check(t, err)
+	defer s.Close()
 	b := new(event.Batch)
 	b.Add([]byte("a"), 0, 1)
 	b.Add([]byte("longer"), 1, 2)

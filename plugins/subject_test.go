@@ -43,7 +43,7 @@ func TestMain(m *testing.M) {
 func misbehave(line string) error {
 	what, _, _ := strings.Cut(line, " ")
 	if !strings.HasPrefix(what, "!") || os.Mkdir(what, 0o700) != nil {
-		return nil
+		return nil //nolint:nilerr // the folder is the earlier process's mark
 	}
 	switch what {
 	case "!crash":

@@ -1,7 +1,6 @@
 package delivery
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -118,7 +117,7 @@ func (o *Outlet) runSession(ctx, taking context.Context) error {
 	}
 	o.queue = slices.Concat(unconfirmed, o.queue)
 	if err == nil {
-		err = cmp.Or(ctx.Err(), s.flush(ctx))
+		err = s.flush(ctx)
 	}
 	return err
 }
@@ -127,7 +126,7 @@ func (o *Outlet) runSession(ctx, taking context.Context) error {
 func (s *session) flush(ctx context.Context) error {
 	flusher, holds := s.sink.(component.Flusher)
 	if !holds || ctx.Err() != nil {
-		return nil
+		return ctx.Err()
 	}
 	switch err := flusher.Flush(ctx); {
 	case err == nil:

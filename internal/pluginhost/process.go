@@ -50,7 +50,7 @@ func start(ctx context.Context, spec Spec, log zerolog.Logger) (*process, error)
 		return nil, spec.blame(err)
 	}
 	spec.Timeout = cmp.Or(spec.Timeout, DefaultTimeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, spec.Timeout, fmt.Errorf("it has not started within %s, and was killed: is it a Millrace plugin?", spec.Timeout)) //nolint:staticcheck // a question
+	ctx, cancel := context.WithTimeoutCause(ctx, spec.Timeout, fmt.Errorf("it has not started within %s, and was killed: is it a Millrace plugin?", spec.Timeout))
 	defer cancel()
 	p := &process{spec: spec, log: log, starting: ctx, started: func() bool { return false }}
 	defer func() { p.started() }()

@@ -189,7 +189,7 @@ func (t *tenure) watch(ctx context.Context) {
 	for _, s := range t.config.Sinks {
 		limit = max(limit, stalledAfter+s.Batch.MaxWait)
 	}
-	trouble := t.claim.Partition.String()
+	trouble := t.claim.String()
 	defer t.part.Recovered(trouble)
 	var moved int64
 	movedAt := time.Now()
