@@ -14,6 +14,7 @@ type landing struct {
 	shaper *shaper
 	lane   *ledger.Lane
 	lot    *lot
+	begun  bool
 }
 
 // Land implements component.Lander.
@@ -30,14 +31,18 @@ func (t *table) Land(ctx context.Context, p component.Partition, from int64) (co
 	if err != nil {
 		return nil, 0, err
 	}
-	return &landing{shaper, lane, t.newLot()}, lane.Position().Next, nil
+	return &landing{shaper: shaper, lane: lane, lot: t.newLot()}, lane.Position().Next, nil
 }
 
 func (l *landing) Write(ctx context.Context, b *event.Batch) error {
-	if err := l.shaper.prepare(ctx, b); err != nil {
-		return err
+	prepare := func() error { return l.shaper.prepare(ctx, b) }
+	if !l.begun { // the settings may name columns that the stored schema lacks
+		if err := prepare(); err != nil {
+			return err
+		}
+		l.begun = true
 	}
-	rejected, err := l.shaper.shape(b, l.lot.add)
+	rejected, err := l.shaper.shape(b, prepare, l.lot.add)
 	if err != nil {
 		return err
 	}

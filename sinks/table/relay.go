@@ -59,7 +59,7 @@ func (r *relay) Send(ctx context.Context, b *event.Batch) (component.Wait, error
 		r.filling = &shipment{lot: r.newLot(), published: make(chan struct{})}
 	}
 	s := r.filling
-	rejected, err := r.shaper.shape(b, s.add)
+	rejected, err := r.shaper.shape(b, nil, s.add)
 	if err != nil {
 		s.drop()
 		r.filling = nil

@@ -28,7 +28,7 @@ func (t *table) newShaper() (*shaper, error) {
 	return &shaper{Shaper: inner, schemas: t.schemas}, nil
 }
 
-// prepare stores the schema that a batch needs. It comes before shape.
+// prepare stores the schema that a batch needs. It comes before shape, at least for a shaper's first batch.
 func (s *shaper) prepare(ctx context.Context, b *event.Batch) error {
 	for {
 		if latest := s.schemas.latest.Load(); latest != s.Schema() {
@@ -46,11 +46,19 @@ func (s *shaper) prepare(ctx context.Context, b *event.Batch) error {
 	}
 }
 
-// shape lends a batch's rows to keep, in pieces.
-func (s *shaper) shape(b *event.Batch, keep func(rows []byte) error) (rejected component.Rejected, err error) {
+// shape lends a batch's rows to keep, in pieces. For a batch that is not prepared, it calls prepare at the first
+// event that does not fit; that saves a pass over all other batches.
+func (s *shaper) shape(b *event.Batch, prepare func() error, keep func(rows []byte) error) (rejected component.Rejected, err error) {
 	s.piece.Reset()
 	for i := range b.Len() {
 		folder, row, err := s.Append(s.folder[:0], s.row[:0], b.At(i))
+		if err != nil && prepare != nil {
+			if err := prepare(); err != nil {
+				return nil, err
+			}
+			prepare = nil
+			folder, row, err = s.Append(s.folder[:0], s.row[:0], b.At(i))
+		}
 		if err != nil {
 			rejected = append(rejected, event.Failure{Index: i, Err: err})
 			continue

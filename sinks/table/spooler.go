@@ -90,7 +90,7 @@ func (s *spooler) Send(ctx context.Context, b *event.Batch) (component.Wait, err
 		s.labeled = schema
 	}
 	var ticket int64
-	rejected, err := s.shaper.shape(b, func(rows []byte) (err error) {
+	rejected, err := s.shaper.shape(b, nil, func(rows []byte) (err error) {
 		ticket, err = s.spool.Append(ctx, rows)
 		return err
 	})

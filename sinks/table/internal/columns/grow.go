@@ -8,7 +8,8 @@ import (
 )
 
 // Grow returns the wider schema that a batch needs, or nil if the present one will do. It changes nothing: store
-// the result and Adopt it, or Adopt another runner's and ask again. Call it before Append for each batch.
+// the result and Adopt it, or Adopt another runner's and ask again. Call it for the first batch, and before taking
+// an error of Append for final.
 func (s *Shaper) Grow(b *event.Batch) *Schema {
 	if b.Len() == 0 {
 		return nil
