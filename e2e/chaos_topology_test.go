@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"os/exec"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -16,7 +18,6 @@ import (
 	"github.com/millrace-io/millrace/internal/sample"
 )
 
-// The throttle keeps the backlog from being gone before the runners have been through everything.
 const windowedCount = `
 name: ${NAME}
 kafka: {brokers: "${BROKERS}"}
@@ -24,8 +25,7 @@ commit_interval: 100ms
 spouts:
   logs: {topics: "${IN}", max_events: 50}
 bolts:
-  slow: {type: throttle, from: logs, rate: "${RATE}", burst: 50}
-  parse: {type: parse, from: slow, format: combined, parallelism: 2}
+  parse: {type: parse, from: logs, format: combined, parallelism: 2}
   count: {type: window, from: parse, by: status, size: 1m, aggregate: {hits: count, bytes: sum(bytes)}}
 sinks:
   out: {type: kafka, topic: "${OUT}"}
@@ -73,34 +73,53 @@ func countsOfRows(t *testing.T, rows []string) (counts map[string]string, late i
 	return counts, late
 }
 
+// keepLogging writes an access log to each partition, about a window of each in a second. stop returns the
+// files that hold the same.
+func keepLogging(f *folder, kafka *cluster, topic string, partitions int) (stop func() (files []string)) {
+	writer := kafka.connect(kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	logs, texts := make([]*sample.AccessLog, partitions), make([][]byte, partitions)
+	for p := range logs {
+		logs[p] = sample.NewAccessLog(uint64(p), time.Date(2026, 3, 4, 0, 0, 0, 0, time.UTC), 500*time.Millisecond)
+	}
+	logging, enough := context.WithCancel(f.t.Context())
+	var done sync.WaitGroup
+	var err error
+	done.Go(func() {
+		defer writer.Close()
+		for ticks := time.Tick(250 * time.Millisecond); err == nil && logging.Err() == nil; <-ticks {
+			var records []*kgo.Record
+			for i := range 30 * partitions {
+				p := i % partitions
+				line := logs[p].Append(nil)
+				texts[p], records = append(texts[p], line...), append(records, &kgo.Record{Topic: topic, Partition: int32(p), Value: line[:len(line)-1]})
+			}
+			err = writer.ProduceSync(f.t.Context(), records...).FirstErr()
+		}
+	})
+	return func() (files []string) {
+		enough()
+		done.Wait()
+		must(f.t, err)
+		for p, text := range texts {
+			files = append(files, fmt.Sprintf("access-%d.log", p))
+			f.write(files[p], string(text))
+		}
+		return files
+	}
+}
+
 // countThroughChaos is a part of TestChaos, whose brokers are killed meanwhile.
 func countThroughChaos(t *testing.T, kafka *cluster, in string, outs [2]string) {
-	const partitions, lines = 6, 15_000
 	f := kafka.folder()
 	f.setenv("BROKERS", kafka.brokers)
 	f.write("topology.yaml", windowedCount)
-	writer := kafka.connect(kgo.RecordPartitioner(kgo.ManualPartitioner()))
-	defer writer.Close()
-	var logs []string
-	for p := range int32(partitions) {
-		log := sample.NewAccessLog(uint64(p), time.Date(2026, 3, 4, 0, 0, 0, 0, time.UTC), 500*time.Millisecond)
-		var text []byte
-		var records []*kgo.Record
-		for range lines {
-			line := log.Append(nil)
-			text, records = append(text, line...), append(records, &kgo.Record{Topic: in, Partition: p, Value: line[:len(line)-1]})
-		}
-		logs = append(logs, fmt.Sprintf("access-%d.log", p))
-		f.write(logs[p], string(text))
-		must(t, writer.ProduceSync(t.Context(), records...).FirstErr())
-	}
-	want := countsByAwk(f, logs...)
 	f.setenv("IN", in)
-	use := func(out string, rate int) {
+	stopLogging := keepLogging(f, kafka, in, 6)
+	use := func(out string) {
 		f.setenv("NAME", out+"-by")
 		f.setenv("OUT", out)
-		f.setenv("RATE", fmt.Sprint(rate))
 	}
+	var want map[string]string
 	check := func(out string) (late int) {
 		f.topology("--once").start().waitAtMost(2*patience, 0)
 		got, late := countsOfRows(t, kafka.lines(out))
@@ -111,7 +130,7 @@ func countThroughChaos(t *testing.T, kafka *cluster, in string, outs [2]string) 
 		return late
 	}
 
-	use(outs[0], 300)
+	use(outs[0])
 	join := func() *process {
 		p := f.topology().start()
 		p.await("partitions of the input", func() bool { return strings.Contains(p.stderr.String(), in+"[") })
@@ -138,10 +157,10 @@ func countThroughChaos(t *testing.T, kafka *cluster, in string, outs [2]string) 
 	killed.kill()
 	paused.terminate()
 	removed.terminate()
-	use(outs[0], 10_000_000)
+	want = countsByAwk(f, stopLogging()...)
 	t.Logf("three runners: %d late rows", check(outs[0]))
 
-	use(outs[1], 10_000_000)
+	use(outs[1])
 	if late := check(outs[1]); late > 0 {
 		t.Errorf("one runner has made %d late rows of logs that are in order", late)
 	}

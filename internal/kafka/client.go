@@ -70,6 +70,8 @@ func (c *Client) candidates() []string {
 type Layout struct {
 	// Leaders has each partition's leader as host:port, or "" while it has none.
 	Leaders []string
+	// Replicas is how many one of its partitions has, with those on brokers that are down.
+	Replicas int
 	// ID is empty if the cluster has none for it.
 	ID string
 	// Err says why there are no partitions.
@@ -103,7 +105,7 @@ func (c *Client) Layouts(ctx context.Context, topics []string, autoCreate bool) 
 					leaders[p.ID] = addrs[p.Leader]
 				}
 			}
-			layout := Layout{Leaders: leaders}
+			layout := Layout{Leaders: leaders, Replicas: len(t.Partitions[0].Replicas)}
 			if t.Uuid != (sarama.Uuid{}) {
 				layout.ID = t.Uuid.String()
 			}

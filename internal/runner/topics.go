@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -113,35 +114,37 @@ func (r *runner) ensure(ctx context.Context, topic string, isState bool, partiti
 
 func (r *runner) create(ctx context.Context, topic string, isState bool, partitions int) error {
 	brokers, err := r.client.Brokers(ctx)
-	if err == nil && partitions == 0 {
-		partitions, err = r.countInputs(ctx)
-	}
 	if err != nil {
 		return err
 	}
-	shape := kafka.NewTopic{Partitions: partitions, Replication: cmp.Or(r.config.Replication, min(brokers, usualReplication))}
+	inputs, err := r.inputLayouts(ctx)
+	if err != nil {
+		return err
+	}
+	read := 0
+	for _, layout := range inputs {
+		// Brokers that are down are not listed, but the inputs still have their replicas there.
+		read, brokers = read+len(layout.Leaders), max(brokers, layout.Replicas)
+	}
+	shape := kafka.NewTopic{
+		Partitions:  cmp.Or(partitions, min(cmp.Or(read, someInputs), mostPartitions)),
+		Replication: cmp.Or(r.config.Replication, min(brokers, usualReplication)),
+	}
 	if err = r.client.CreateTopic(ctx, topic, shape, ownSettings(isState)); err == nil {
 		r.group.Log.Info().Str("topic", topic).Int("partitions", shape.Partitions).Int("replicas", shape.Replication).Msg("created a topic")
 	}
 	return err
 }
 
-func (r *runner) countInputs(ctx context.Context) (count int, err error) {
+func (r *runner) inputLayouts(ctx context.Context) (map[string]kafka.Layout, error) {
 	all, err := r.client.Topics(ctx)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	var read []string
-	for _, topic := range all {
-		if _, found := r.config.SpoutOf(topic); found {
-			read = append(read, topic)
-		}
-	}
-	layouts, err := r.client.Layouts(ctx, read, false)
-	for _, layout := range layouts {
-		count += len(layout.Leaders)
-	}
-	return min(cmp.Or(count, someInputs), mostPartitions), err
+	return r.client.Layouts(ctx, slices.DeleteFunc(all, func(topic string) bool {
+		_, read := r.config.SpoutOf(topic)
+		return !read
+	}), false)
 }
 
 // checkSettings is for a topic that was made beforehand, or changed since.
