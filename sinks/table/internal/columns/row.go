@@ -4,9 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
-
-	"github.com/parquet-go/parquet-go"
 )
 
 // A row is its version in one byte, then the members of the schema's root. Members are a uvarint count and
@@ -28,7 +25,7 @@ var ErrBadRow = errors.New("the row cannot be read")
 
 // A shredder splits rows into the values of Parquet's columns, which refer to the rows' bytes.
 type shredder struct {
-	columns [][]parquet.Value
+	columns []leaf
 	cells   int
 	rest    []byte
 }
@@ -52,12 +49,12 @@ func (s *shredder) shred(root *node, row []byte, rowsBefore int) error {
 
 // keep drops all but the first rows.
 func (s *shredder) keep(rows int) {
-	for i, values := range s.columns {
-		seen := 0
+	for i := range s.columns {
+		values, seen := asValues(s.columns[i].cells), 0
 		for j := range values {
 			if values[j].RepetitionLevel() == 0 {
 				if seen++; seen > rows {
-					s.columns[i] = values[:j]
+					s.columns[i].cells = s.columns[i].cells[:j]
 					break
 				}
 			}
@@ -67,7 +64,8 @@ func (s *shredder) keep(rows int) {
 
 func (s *shredder) nulls(from, to int, at levels) {
 	for i := from; i < to; i++ {
-		s.columns[i] = append(s.columns[i], parquet.Value{}.Level(at.repetition, at.definition, i))
+		l := &s.columns[i]
+		l.cells = append(l.cells, cell{tag: l.null.of(kindNull, i, at)})
 	}
 	s.cells += to - from
 }
@@ -102,7 +100,7 @@ func (s *shredder) value(n *node, column int, at levels) bool {
 		return false
 	}
 	at.definition++
-	var v parquet.Value
+	var v cell
 	switch k {
 	case kindStruct:
 		return s.members(n, column, at)
@@ -113,33 +111,24 @@ func (s *shredder) value(n *node, column int, at levels) bool {
 		if size <= 0 || length > uint64(len(p)-size) {
 			return false
 		}
-		v, s.rest = parquet.ByteArrayValue(p[size:size+int(length)]), p[size+int(length):]
+		v, s.rest = bytesCell(p[size:size+int(length)]), p[size+int(length):]
 	case kindDouble:
 		if len(p) < 8 {
 			return false
 		}
-		v, s.rest = parquet.DoubleValue(math.Float64frombits(binary.LittleEndian.Uint64(p))), p[8:]
+		v, s.rest = cell{number: binary.LittleEndian.Uint64(p)}, p[8:]
 	default:
 		number, size := binary.Varint(p)
 		if size <= 0 {
 			return false
 		}
-		v, s.rest = numberValue(k, number), p[size:]
+		v, s.rest = numberCell(k, number), p[size:]
 	}
-	s.columns[column] = append(s.columns[column], v.Level(at.repetition, at.definition, column))
+	l := &s.columns[column]
+	v.tag = l.other.of(k, column, at)
+	l.cells = append(l.cells, v)
 	s.cells++
 	return true
-}
-
-func numberValue(k kind, n int64) parquet.Value {
-	switch k {
-	case kindBoolean:
-		return parquet.BooleanValue(n != 0)
-	case kindInt, kindDate:
-		return parquet.Int32Value(int32(n))
-	default:
-		return parquet.Int64Value(n)
-	}
 }
 
 func (s *shredder) items(n *node, column int, at levels) bool {

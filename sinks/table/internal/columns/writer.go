@@ -66,7 +66,7 @@ func (w *Writer) Reset(out io.Writer, schema *Schema) {
 	case !w.open && w.err == nil && (schema == w.schema || schema.Covers(w.schema) && w.schema.Covers(schema)):
 		w.file.Reset(out)
 	default:
-		w.columns = make([][]parquet.Value, schema.root.leaves)
+		w.columns = make([]leaf, schema.root.leaves)
 		w.file = parquet.NewGenericWriter[any](out, parquet.NewSchema("schema", parquetNode(schema.root)),
 			parquet.Compression(w.codec),
 			parquet.DataPageVersion(1), // Hive's vectorized reader takes no other
@@ -102,10 +102,10 @@ func (w *Writer) writeRun() error {
 		return nil
 	}
 	for i, c := range w.file.ColumnWriters() {
-		if _, err := c.WriteRowValues(w.columns[i]); err != nil {
+		if _, err := c.WriteRowValues(asValues(w.columns[i].cells)); err != nil {
 			return err
 		}
-		w.columns[i] = w.columns[i][:0]
+		w.columns[i].cells = w.columns[i].cells[:0]
 	}
 	w.groupBytes += len(w.run) + w.cells*cellCost
 	w.run, w.runRows, w.cells = w.run[:0], 0, 0
