@@ -8,6 +8,7 @@ import (
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/delivery"
+	"github.com/millrace-io/millrace/internal/settings"
 )
 
 // A wiring is the way of a source's batches. A reload replaces it between two of them.
@@ -27,7 +28,7 @@ func (p *plan) newWiring(ctx context.Context, c config.Source, former *wiring) (
 	w := &wiring{processors: c.Processors}
 	// The first to set a field wins, so the configuration can replace host and source.
 	for _, f := range append(slices.Clone(c.Fields), component.Mapping[string, any]{{Key: "host", Value: p.Host}, {Key: "source", Value: c.Name}}...) {
-		w.fields = append(w.fields, component.Entry[string, event.Value]{Key: f.Key, Value: scalar(f.Value)})
+		w.fields = append(w.fields, component.Entry[string, event.Value]{Key: f.Key, Value: settings.ScalarValue(f.Value)})
 	}
 	for i, processor := range c.Processors {
 		if former != nil && i < len(former.stages) && processor.Same(former.processors[i].Configured) && processor.OnError == former.processors[i].OnError {
@@ -53,20 +54,6 @@ func (p *plan) newWiring(ctx context.Context, c config.Source, former *wiring) (
 		w.sole = w.channels[0].disk
 	}
 	return w, nil
-}
-
-func scalar(v any) event.Value {
-	switch v := v.(type) {
-	case bool:
-		return event.Bool(v)
-	case int64:
-		return event.Int(v)
-	case float64:
-		return event.Float(v)
-	case string:
-		return event.String(v)
-	}
-	return event.Value{}
 }
 
 func (w *wiring) process(ctx context.Context, b *event.Batch) error {

@@ -12,15 +12,6 @@ import (
 	"github.com/parquet-go/parquet-go"
 )
 
-const tableConfig = `name: {{.Topic}}
-kafka:
-  brokers: {{list .Brokers}}
-spouts:
-  logs: {topics: {{.Input}}}
-bolts:
-  parse: {type: parse, from: logs, format: combined}
-`
-
 var tableWriters = []contender{
 	tableWriter("none", "no sink", "  none: {type: filter, from: parse, keep: status < 0}\nsinks: {out: {type: stdout}}", 0),
 	tableWriter("status", "table, by status", "sinks: {out: {type: table, path: table, partition_by: [status]}}", 1),
@@ -34,7 +25,7 @@ func tableWriter(name, label, ending string, folders int) contender {
 	c.setUp = func(ctx context.Context, o *options) (_ launcher, err error) {
 		o.runner, err = o.binary(ctx, o.runner, "millrace-topology")
 		return func(j job) ([]string, error) {
-			config, err := j.configure("topology.yaml", tableConfig+ending+"\n")
+			config, err := j.configure("topology.yaml", parsingConfig+ending+"\n")
 			return []string{o.runner, "-c", config, "--once"}, err
 		}, err
 	}

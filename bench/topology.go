@@ -12,15 +12,18 @@ import (
 	"strings"
 )
 
-// topologyConfig has defaults only.
-const topologyConfig = `name: {{.Topic}}
+// parsingConfig begins each topology, and ends among its bolts.
+const parsingConfig = `name: {{.Topic}}
 kafka:
   brokers: {{list .Brokers}}
 spouts:
   logs: {topics: {{.Input}}}
 bolts:
   parse: {type: parse, from: logs, format: combined}
-{{- if .Count}}
+`
+
+// topologyConfig has defaults only.
+const topologyConfig = parsingConfig + `{{- if .Count}}
   result: {type: window, from: parse, by: [status], size: 1m, aggregate: {hits: count}}
 delivery: exactly-once
 {{- else}}

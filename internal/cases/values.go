@@ -55,14 +55,6 @@ func keyOf(written string) string { return strings.ReplaceAll(written, "$${", "$
 func valueOf(written any) event.Value {
 	var b event.Builder
 	switch v := written.(type) {
-	case bool:
-		return event.Bool(v)
-	case int64:
-		return event.Int(v)
-	case float64:
-		return event.Float(v)
-	case string:
-		return event.String(v)
 	case []any:
 		b.OpenList()
 		for _, inner := range v {
@@ -77,7 +69,7 @@ func valueOf(written any) event.Value {
 		}
 		return b.Close()
 	}
-	return event.Value{}
+	return settings.ScalarValue(written)
 }
 
 func jsonOf(written any) string { return string(valueOf(written).AppendJSON(nil)) }

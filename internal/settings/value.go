@@ -4,6 +4,7 @@ import (
 	"reflect"
 
 	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/event"
 )
 
 // value fills v from n. The tags of f apply to every scalar in it.
@@ -75,6 +76,21 @@ func (d *Decoder) mapping(n *Node, s Scope, f Field, v reflect.Value) {
 		d.value(p.key, s, Field{}, v.Index(i).FieldByName("Key"))
 		d.value(p.value, s.child(p.key.text, p.key.Place), f, v.Index(i).FieldByName("Value"))
 	}
+}
+
+// ScalarValue converts a bool, a number or a string that was read into an any. All else is null.
+func ScalarValue(v any) event.Value {
+	switch v := v.(type) {
+	case bool:
+		return event.Bool(v)
+	case int64:
+		return event.Int(v)
+	case float64:
+		return event.Float(v)
+	case string:
+		return event.String(v)
+	}
+	return event.Value{}
 }
 
 // untyped returns nil, a bool, an int64, a float64, a string, a []any or a Mapping[string, any].
