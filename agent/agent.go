@@ -67,6 +67,7 @@ func Run(ctx context.Context, c *config.Agent, options Options) (_ Totals, err e
 		return Totals{}, err
 	}
 	defer a.keepSaving()()
+	a.Describe(&config.File{Agent: c})
 	err = a.Run(ctx, c.Admin, first.carryOut, a.read)
 	return a.Monitor.Totals(), err
 }

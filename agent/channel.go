@@ -41,9 +41,9 @@ func (a *agent) configure(c *channel) {
 	}
 	c.memory.Configure(int64(c.Memory), drops)
 	if c.disk != nil {
-		a.Monitor.ExportChannel(c.Name, int64(c.MaxSize), c.disk.Used)
+		a.Monitor.ExportChannel(monitor.Channel, c.Name, int64(c.MaxSize), c.disk.Used)
 	} else {
-		a.Monitor.ExportChannel(c.Name, int64(c.MaxSize), c.memory.Used)
+		a.Monitor.ExportChannel(monitor.Channel, c.Name, int64(c.MaxSize), c.memory.Used)
 	}
 }
 

@@ -218,6 +218,6 @@ func (a *agent) forgetParts() {
 	}
 	a.RetainStages(stages)
 	a.Monitor.Retain(func(kind monitor.Kind, name string) bool {
-		return kind == monitor.Store || kind == monitor.DeadLetters || slices.Contains(configured[kind], name)
+		return kind == monitor.Store || kind == monitor.Report || kind == monitor.DeadLetters || slices.Contains(configured[kind], name)
 	})
 }

@@ -34,6 +34,7 @@ func (a *agent) reload(ctx context.Context, next *config.Agent) (err error) {
 		return err
 	}
 	p.carryOut(ctx)
+	a.Describe(&config.File{Agent: next})
 	return nil
 }
 

@@ -70,6 +70,7 @@ func (r *router) decide(b *event.Batch, part *monitor.Part) {
 	}
 	part.Dropped.Add(dropped, droppedBytes)
 	part.Out.Add(b.Len()-dropped, b.BodyBytes()-droppedBytes)
+	part.Out.Show(b)
 	if failure != nil {
 		part.Warn("route", fmt.Errorf("a rule of the route cannot be evaluated for an event, and is taken not to match: %w", failure))
 	}

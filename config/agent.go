@@ -14,10 +14,12 @@ type Agent struct {
 	// DataDir is an absolute path.
 	DataDir string
 	// Admin is nil when the admin port is off.
-	Admin    *Admin
-	Sources  []Source
-	Channels []Channel
-	Sinks    []Sink
+	Admin *Admin
+	// Reporting is nil when the agent does not report.
+	Reporting *Report
+	Sources   []Source
+	Channels  []Channel
+	Sinks     []Sink
 }
 
 // DeadLetterDir returns the folder that takes the agent's dead letters.

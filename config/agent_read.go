@@ -26,7 +26,10 @@ func (l *loader) agent(top settings.Scope) *Agent {
 	if a.top.DataDir == "" && !faults["data_dir"] {
 		l.Report(top, l.Root.Locate("data_dir", top.Place), "data_dir: must not be empty")
 	}
-	a.DataDir, a.Admin, l.pluginDirs = a.top.DataDir, adminOf(a.top.Admin), a.top.PluginDir
+	a.DataDir, a.Admin, l.pluginDirs = a.top.DataDir, a.top.Admin, a.top.PluginDir
+	if a.Reporting = reportOf(a.top.Report, a.top.Kafka); a.top.Report != nil && a.top.Kafka == nil && !faults["kafka"] {
+		l.Report(top, l.Root.Locate("report", top.Place), "report: it goes to the cluster in kafka, which the top of the file lacks")
+	}
 	a.sources = sectionOf("source", faults["sources"], a.top.Sources)
 	a.channels = sectionOf("channel", faults["channels"], a.top.Channels)
 	l.miswired = faults["sources"] || faults["channels"] || faults["sinks"]

@@ -85,7 +85,7 @@ func TestAdminListensOnLoopbackUnlessAHostIsNamed(t *testing.T) {
 		`":9310"`: "127.0.0.1:9310", "0": "127.0.0.1:0", "0.0.0.0:80": "0.0.0.0:80", `"[::1]:80"`: "[::1]:80",
 	} {
 		a := mustParse(t, "admin: {listen: "+written+"}\nsources: {a: {type: file}}\nsinks: {x: {type: stdout}}").Agent
-		if a.Admin.Listen != want {
+		if string(a.Admin.Listen) != want {
 			t.Errorf("%s: got %s, want %s", written, a.Admin.Listen, want)
 		}
 	}

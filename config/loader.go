@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/internal/kafka"
 	"github.com/millrace-io/millrace/internal/pluginhost"
 	"github.com/millrace-io/millrace/internal/settings"
 	"github.com/millrace-io/millrace/internal/settings/layout"
@@ -139,11 +140,11 @@ func (l *loader) warn(s settings.Scope, format string, args ...any) {
 	l.warnings = append(l.warnings, settings.Problem{Place: s.Place, Subject: s.Owner, Text: fmt.Sprintf(format, args...)})
 }
 
-func adminOf(a *layout.Admin) *Admin {
-	if a == nil {
+func reportOf(r *layout.Report, cluster *kafka.Settings) *Report {
+	if r == nil || cluster == nil {
 		return nil
 	}
-	return &Admin{Listen: string(a.Listen)}
+	return &Report{Kafka: *cluster, Topic: r.Topic, Interval: r.Interval}
 }
 
 func sinkOf(name string, c component.Configured, common layout.Sink) Sink {

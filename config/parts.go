@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/internal/kafka"
+	"github.com/millrace-io/millrace/internal/settings/layout"
 )
 
 // OnError says what becomes of an event that fails for good.
@@ -18,10 +20,14 @@ const (
 	Pass       OnError = "pass"
 )
 
-// Admin is the port for health checks and metrics.
-type Admin struct {
-	// Listen is a host:port with a host.
-	Listen string
+// Admin is the port for health checks, metrics and taps.
+type Admin = layout.Admin
+
+// Report says where and how often a daemon describes itself for the console.
+type Report struct {
+	Kafka    kafka.Settings
+	Topic    string
+	Interval time.Duration
 }
 
 // Processor is a processor on a source, or the component of a bolt.

@@ -22,6 +22,8 @@ type Topology struct {
 	Kafka kafka.Settings
 	// Admin is nil when the admin port is off.
 	Admin *Admin
+	// Reporting is nil when the runners do not report.
+	Reporting *Report
 	// ExactlyOnce says that the Kafka sinks on the topology's own cluster write in its transactions.
 	ExactlyOnce               bool
 	CommitInterval, IdleAfter time.Duration

@@ -33,7 +33,7 @@ func (l *loader) topology(scope settings.Scope) *Topology {
 	t := &topologyLoader{
 		loader: l,
 		Topology: Topology{
-			Name: top.Name.Text, Kafka: top.Kafka, Admin: adminOf(top.Admin), Digest: l.Digest(l.Root, &top),
+			Name: top.Name.Text, Kafka: top.Kafka, Admin: top.Admin, Reporting: reportOf(top.Report, &top.Kafka), Digest: l.Digest(l.Root, &top),
 			MaxPending: top.MaxPending, Replication: top.Replication,
 		},
 		feeders: sectionOf("spout or bolt", faults["spouts"] || faults["bolts"], top.Spouts, top.Bolts),

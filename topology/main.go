@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/cli"
+	"github.com/millrace-io/millrace/internal/cli/live"
 	"github.com/millrace-io/millrace/internal/cli/tools"
 )
 
@@ -71,5 +72,6 @@ SIGHUP reloads the file.
 	}
 	flags.Add(cmd, "process what the topics hold now, flush all windows, and exit")
 	cmd.AddCommand(tools.Commands(catalog)...)
+	cmd.AddCommand(live.Commands(catalog)...)
 	return cmd
 }

@@ -43,6 +43,8 @@ type Daemon struct {
 
 	options     Options
 	dataDir     string
+	started     time.Time
+	reporter    *reporter
 	stdout      io.Writer
 	deadLetters *delivery.DeadLetters
 	deadOutlet  *delivery.Outlet
@@ -66,8 +68,9 @@ func New(options Options, dataDir string) (*Daemon, error) {
 	if options.Stdout == nil {
 		options.Stdout = os.Stdout
 	}
+	m := monitor.New(options.Log)
 	return &Daemon{
-		Monitor: monitor.New(options.Log), options: options, Host: host, dataDir: dataDir,
+		Monitor: m, options: options, Host: host, dataDir: dataDir, started: time.Now().UTC(), reporter: newReporter(m),
 		stdout: &lockedWriter{to: options.Stdout},
 	}, nil
 }

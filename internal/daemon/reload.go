@@ -3,6 +3,7 @@ package daemon
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/millrace-io/millrace/config"
@@ -55,7 +56,7 @@ func TakesRestart(format string, args ...any) error {
 
 // SameAdmin refuses a change of the admin port.
 func SameAdmin(was, is *config.Admin) error {
-	if (was == nil) != (is == nil) || was != nil && *was != *is {
+	if !reflect.DeepEqual(was, is) {
 		return TakesRestart("admin has changed")
 	}
 	return nil

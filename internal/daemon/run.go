@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/wake"
 )
 
 // A daemon must be gone 10 s after it was told to stop.
@@ -25,13 +26,11 @@ const (
 // Run calls start, which starts the sinks, and then read, which feeds their channels until its context is done or, with Once,
 // until it has fed them everything. What is not confirmed when Run returns keeps its position.
 func (d *Daemon) Run(ctx context.Context, admin *config.Admin, start func(context.Context), read func(context.Context) error) error {
-	if admin != nil {
-		closePort, err := d.Monitor.Serve(admin.Listen)
-		if err != nil {
-			return err
-		}
-		defer closePort()
+	closePort, err := d.openAdminPort(admin)
+	if err != nil {
+		return err
 	}
+	defer closePort()
 	defer d.Monitor.SumUp()
 	reading, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer stop(nil)
@@ -48,6 +47,7 @@ func (d *Daemon) Run(ctx context.Context, admin *config.Admin, start func(contex
 	}()
 
 	d.Monitor.SetRunning(true)
+	stopReporting := d.reporter.start()
 	if err := d.watch(reading, finished); err != nil {
 		d.Fail(err)
 		giveUp()
@@ -56,6 +56,7 @@ func (d *Daemon) Run(ctx context.Context, admin *config.Admin, start func(contex
 	if reading.Err() != nil {
 		d.drain(finished, giveUp)
 	}
+	stopReporting(wake.IsClosed(finished)) // else the time is up
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.failure != nil || !d.options.Once {

@@ -203,6 +203,7 @@ func (s *session) confirm(ctx context.Context, f flight) error {
 		return err
 	}
 	s.Part.Out.Add(delivered.events, delivered.bytes)
+	s.Part.Confirmed(f.batch)
 	s.Part.Step()
 	if f.batch.Len() > 0 {
 		s.working()

@@ -28,6 +28,7 @@ func (p *Policy) Settle(ctx context.Context, b *event.Batch, failures []event.Fa
 		if err := p.DeadLetters.write(ctx, p.Part, b, failures); err != nil {
 			return err
 		}
+		p.Part.SetAside(b, failures)
 		flow, fate = &p.Part.DeadLettered, "it is set aside in "+p.DeadLetters.Place
 	}
 	p.Part.Failed.Add(int64(len(failures)))

@@ -181,6 +181,7 @@ func (t *transactions) confirmOpen() {
 	t.Part.Out.Add(t.outcome.events, t.outcome.bytes)
 	t.Part.Step()
 	for _, f := range t.open {
+		t.Part.Confirmed(f.batch)
 		f.done()
 	}
 	t.queue, t.open = t.queue[len(t.open):], nil

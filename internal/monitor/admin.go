@@ -1,54 +1,73 @@
 package monitor
 
 import (
-	"errors"
+	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/millrace-io/millrace/internal/gate"
 	"github.com/millrace-io/millrace/internal/version"
 )
 
-// Serve opens the admin port, and returns the function that closes it.
-func (m *Monitor) Serve(addr string) (stop func(), err error) {
-	listener, err := net.Listen("tcp", addr)
-	if err != nil {
-		return nil, fmt.Errorf("open the admin port (admin.listen): %w", err)
-	}
+// Access says what the admin port shows, and to whom.
+type Access struct {
+	// Token, unless nil, is needed for all but the health checks.
+	Token gate.Secret
+	// Loopback says that only this machine can reach the port.
+	Loopback      bool
+	Tap, Profiles bool
+}
+
+// Handler returns what the admin port serves. It is called once.
+func (m *Monitor) Handler(access Access) http.Handler {
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.registry.MustRegister(gauge("millrace_build_info", "Always 1; the label has the version.",
 		prometheus.Labels{"version": version.Short()}, func() int64 { return 1 }))
 
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if reasons := m.notReady(); len(reasons) > 0 {
-			http.Error(w, strings.Join(reasons, "\n"), http.StatusServiceUnavailable)
-			return
-		}
-		fmt.Fprintln(w, "ready")
-	})
-	server := &http.Server{
-		Handler: mux, MaxHeaderBytes: 16 << 10,
-		ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
+	mux.HandleFunc("GET /readyz", m.serveReadiness)
+	mux.Handle("GET /metrics", access.figures(promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}).ServeHTTP))
+	mux.Handle("GET /status", access.figures(m.serveStatus))
+	mux.Handle("GET /tap", access.contents("tap", access.Tap, m.serveTap))
+	mux.Handle("GET /debug/pprof/{name...}", access.contents("pprof", access.Profiles, serveProfile))
+	return mux
+}
+
+// figures guards what tells how much flows.
+func (a Access) figures(serve http.HandlerFunc) http.Handler {
+	if a.Token == nil {
+		return serve
 	}
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			m.log.Error().Err(err).Msg("the admin port has failed")
-		}
-	}()
-	m.log.Info().Str("url", "http://"+listener.Addr().String()).Msg("the admin port serves /metrics, /healthz and /readyz")
-	return func() {
-		_ = server.Close() // nothing is left to do about a listener that will not close
-		<-done
-	}, nil
+	return gate.Guard(a.Token, serve)
+}
+
+// contents guards what shows events, or the process from inside.
+func (a Access) contents(setting string, on bool, serve http.HandlerFunc) http.Handler {
+	refusal := fmt.Sprintf("%s is off: set admin.%[1]s to true", setting)
+	switch {
+	case on && (a.Loopback || a.Token != nil):
+		return gate.Guard(a.Token, serve)
+	case on:
+		refusal = setting + " needs admin.token or admin.token_file, as the admin port is open to other machines"
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, refusal, http.StatusForbidden) })
+}
+
+func (m *Monitor) serveReadiness(w http.ResponseWriter, _ *http.Request) {
+	if reasons := m.notReady(); len(reasons) > 0 {
+		http.Error(w, strings.Join(reasons, "\n"), http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ready")
+}
+
+func (m *Monitor) serveStatus(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(m.describe(false)) // the client has left
 }

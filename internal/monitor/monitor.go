@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/status"
 )
 
 // Kind is a part's role, and a label of its metrics.
@@ -26,6 +27,7 @@ const (
 	Group       Kind = "group"        // a topology's membership of its consumer group
 	DeadLetters Kind = "dead-letters" // the sink of the dead letters
 	Store       Kind = "store"        // an agent's positions
+	Report      Kind = "report"       // the reports, and the admin port
 )
 
 // Monitor watches one daemon.
@@ -36,12 +38,22 @@ type Monitor struct {
 	lostEvents                 *prometheus.CounterVec
 	reloads, refusals, refused atomic.Int64
 	steps                      atomic.Int64
-	running                    atomic.Bool
+	running, watched           atomic.Bool
 
 	mu    sync.Mutex
 	parts []*Part
 	// series has the metrics of each part and channel, which go when it does.
-	series map[owner][]prometheus.Collector
+	series  map[owner][]prometheus.Collector
+	fills   map[owner]level
+	outline status.Report
+	letters []status.Letter
+	taps    []*tap
+}
+
+// A level is the fill of a channel, or of a bolt's state.
+type level struct {
+	capacity int64
+	used     func() int64
 }
 
 type owner struct {
@@ -51,7 +63,7 @@ type owner struct {
 
 // New returns a monitor that logs to log.
 func New(log zerolog.Logger) *Monitor {
-	m := &Monitor{log: log, registry: prometheus.NewRegistry(), series: map[owner][]prometheus.Collector{}}
+	m := &Monitor{log: log, registry: prometheus.NewRegistry(), series: map[owner][]prometheus.Collector{}, fills: map[owner]level{}}
 	m.losses = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "millrace_losses_total", Help: "Times that data was gone although no rule dropped it.",
 	}, []string{"kind", "component", "cause"})
@@ -59,12 +71,15 @@ func New(log zerolog.Logger) *Monitor {
 		Name: "millrace_events_lost_total", Help: "Events in those losses whose number is known.",
 	}, []string{"kind", "component", "cause"})
 	m.registry.MustRegister(m.losses, m.lostEvents)
-	m.exportReloads()
+	m.exportDaemon()
 	return m
 }
 
 // Flow counts events and the bytes of their bodies.
-type Flow struct{ Events, Bytes atomic.Int64 }
+type Flow struct {
+	Events, Bytes atomic.Int64
+	taps          atomic.Pointer[[]*tap]
+}
 
 // Add counts events.
 func (f *Flow) Add(events, bytes int) {
@@ -72,8 +87,11 @@ func (f *Flow) Add(events, bytes int) {
 	f.Bytes.Add(int64(bytes))
 }
 
-// AddBatch counts a batch's events.
-func (f *Flow) AddBatch(b *event.Batch) { f.Add(b.Len(), b.BodyBytes()) }
+// AddBatch counts a batch's events, and offers them to the taps.
+func (f *Flow) AddBatch(b *event.Batch) {
+	f.Add(b.Len(), b.BodyBytes())
+	f.Show(b)
+}
 
 // Part is the record of one component. It implements component.Reporter.
 type Part struct {
@@ -88,13 +106,17 @@ type Part struct {
 	Behind, Pinned atomic.Int64
 	// Dispensable says that the daemon is ready whatever this part's troubles.
 	Dispensable atomic.Bool
+	// Latency is a sink's: from when an event was read until it was confirmed.
+	Latency Latency
 
 	monitor       *Monitor
 	started, gone atomic.Bool
+	losses        atomic.Int64
 
 	mu       sync.Mutex
 	troubles map[string]*repeats
 	warnings map[string]*repeats
+	inputs   map[string]*input // by topic
 }
 
 // Part returns the part of that kind and name, which it adds if need be.
@@ -111,7 +133,7 @@ func (m *Monitor) Part(kind Kind, name string) *Part {
 	}
 	p := &Part{
 		Kind: kind, Name: name, Log: m.log.With().Str(string(kind), name).Logger(), monitor: m,
-		troubles: map[string]*repeats{}, warnings: map[string]*repeats{},
+		troubles: map[string]*repeats{}, warnings: map[string]*repeats{}, inputs: map[string]*input{},
 	}
 	m.export(p)
 	m.parts = append(m.parts, p)
@@ -132,6 +154,7 @@ func (m *Monitor) Retain(configured func(kind Kind, name string) bool) {
 	for o := range m.series {
 		if o.kind == fill && !configured(Channel, o.name) {
 			m.setSeries(o)
+			delete(m.fills, owner{Channel, o.name})
 		}
 	}
 }

@@ -87,6 +87,7 @@ func (p *Part) Warn(kind string, err error) {
 
 // Lost implements component.Reporter.
 func (p *Part) Lost(cause string, err error) {
+	p.losses.Add(1)
 	p.monitor.losses.WithLabelValues(string(p.Kind), p.Name, cause).Inc()
 	p.Warn(cause, err)
 }
@@ -133,7 +134,7 @@ func (m *Monitor) notReady() []string {
 	}
 	var reasons []string
 	for _, p := range m.allParts() {
-		if p.Kind == Source || p.Dispensable.Load() || p.gone.Load() {
+		if p.Kind == Source || p.Kind == Report || p.Dispensable.Load() || p.gone.Load() {
 			continue
 		}
 		troubles := p.describeTroubles()

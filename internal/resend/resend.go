@@ -126,7 +126,7 @@ func runTopology(ctx context.Context, c *config.Topology, name string, opener co
 	const spout = "letters:read"
 	opener.Name = "letters:open"
 	part := new(*c)
-	part.Group, part.Admin, part.Sinks = c.Name+"-resend-"+name, nil, nil
+	part.Group, part.Admin, part.Reporting, part.Sinks = c.Name+"-resend-"+name, nil, nil, nil
 	part.Spouts = []config.Spout{{Name: spout, Topics: []string{c.DeadLetterTopic()}}}
 	part.Bolts = []config.Bolt{{Processor: opener, Parallelism: 1, From: []config.Input{{Stream: spout}}}}
 	upstream := func(stream string) bool {

@@ -268,7 +268,7 @@ func (l *landing) write(ctx context.Context, load flow.Load) error {
 		if err != nil {
 			return err
 		}
-		l.written.add(b, rejected)
+		l.written.add(l.Part, b, rejected)
 	}
 	l.next = load.Next
 	return l.advance(ctx, false)
@@ -287,9 +287,7 @@ func (l *landing) settle(ctx context.Context, b *event.Batch, rejected component
 func (l *landing) advance(ctx context.Context, flush bool) error {
 	committed, err := l.into.Advance(ctx, l.next, flush)
 	if l.advancedAt = time.Now(); err == nil && committed > l.committed.Load() {
-		l.Part.Out.Add(l.written.events, l.written.bytes)
-		l.Part.Step()
-		l.written = tally{}
+		l.written.confirm(l.Part)
 		l.committed.Store(committed)
 	}
 	return err

@@ -106,6 +106,7 @@ func newRunner(ctx context.Context, c *config.Topology, options daemon.Options, 
 	}
 	r.reader = consumer.New(r.client, r, r.subscribe())
 	r.export()
+	d.Describe(&config.File{Topology: c})
 	return r, nil
 }
 
@@ -126,7 +127,7 @@ func (r *runner) addSinks() map[string]*delivery.Channel {
 		channel := delivery.NewChannel(sinkRoom)
 		outlet := r.NewOutlet(s, channel)
 		r.duties = append(r.duties, daemon.Duty{Channel: channel, Drain: outlet, Sinks: []*monitor.Part{outlet.Part}})
-		r.Monitor.ExportChannel(s.Name, sinkRoom, channel.Used)
+		r.Monitor.ExportChannel(monitor.Sink, s.Name, sinkRoom, channel.Used)
 		channels[s.Name] = channel
 	}
 	return channels
@@ -163,17 +164,17 @@ func (r *runner) export() {
 	r.Monitor.ExportPending(int64(r.config.MaxPending), r.graph.Pending)
 	for _, spout := range r.config.Spouts {
 		for _, topic := range spout.Topics {
-			r.exportLag(spout.Name, topic)
+			r.exportInput(r.Monitor.Part(monitor.Spout, spout.Name), topic)
 		}
 	}
 	for _, s := range r.shuffles {
-		r.exportLag(s.Bolt.Name, s.Topic)
+		r.exportInput(r.Monitor.Part(monitor.Bolt, s.Bolt.Name), s.Topic)
 		r.Monitor.ExportState(s.Bolt.Name, s.Quota.Limit, s.Quota.Used, s.Quota.Keys)
 	}
 }
 
-func (r *runner) exportLag(name, topic string) {
-	r.Monitor.ExportLag(name, topic, func() int64 { return r.reader.Lag(topic) })
+func (r *runner) exportInput(part *monitor.Part, topic string) *monitor.Latency {
+	return part.ExportInput(topic, func() int64 { return r.reader.Lag(topic) })
 }
 
 func (r *runner) inputs(spout string) (partitions []flow.Partition, known bool) {

@@ -32,6 +32,7 @@ type tenure struct {
 	// uncommitted says that the open transaction has some of its units.
 	uncommitted atomic.Bool
 	landings    []slot
+	ages        ages
 }
 
 // A slot holds a tenure's latest landing for one lander.
@@ -67,8 +68,8 @@ func (r *runner) Open(cl *consumer.Claim) consumer.Reader {
 		t.part, t.task = r.Monitor.Part(monitor.Bolt, s.Bolt.Name), r.graph.OpenShuffle(cl.Context(), s, cl.ID, cl)
 	} else {
 		spout, _ := r.config.SpoutOf(cl.Topic)
-		r.exportLag(spout.Name, cl.Topic)
 		t.part, t.task = r.Monitor.Part(monitor.Spout, spout.Name), r.graph.OpenSpout(cl.Context(), spout.Name, cl.Partition, cl)
+		t.ages.latency = r.exportInput(t.part, cl.Topic)
 		landers := r.graph.LandersOf(spout.Name)
 		t.landings = make([]slot, len(landers))
 		for i, index := range landers {
@@ -87,6 +88,7 @@ func (t *tenure) Receive(ctx context.Context, b *event.Batch, next int64) error 
 		}
 	}
 	if b != nil && t.task.Shuffle == nil {
+		t.ages.received(t.part.StampTimes(nil, b), next)
 		t.consumed(b)
 	}
 	err := t.task.Receive(b, next)
@@ -132,7 +134,9 @@ func (t *tenure) Busy() bool {
 // confirm takes the finished units of a topology without transactions.
 func confirm(u *flow.Unit) {
 	if u.Free(); u.Task != nil {
-		u.Task.Owner.(*tenure).claim.Confirm(u.Next)
+		t := u.Task.Owner.(*tenure)
+		t.ages.confirmed(u.Next)
+		t.claim.Confirm(u.Next)
 	}
 }
 

@@ -50,16 +50,6 @@ type flight struct {
 	then   func()
 }
 
-type tally struct{ events, bytes int }
-
-// add counts a batch's events, but for those that were rejected.
-func (t *tally) add(b *event.Batch, rejected component.Rejected) {
-	t.events, t.bytes = t.events+b.Len()-len(rejected), t.bytes+b.BodyBytes()
-	for _, failure := range rejected {
-		t.bytes -= len(b.At(failure.Index).Body())
-	}
-}
-
 func newTransaction(c *committer) *transaction {
 	return &transaction{committer: c, shares: map[*tenure]*share{}, counts: map[*outlet]*tally{}}
 }
@@ -223,7 +213,7 @@ func (t *transaction) land(ctx context.Context) error {
 		count = new(tally)
 		t.counts[f.outlet] = count
 	}
-	if count.add(f.batch, rejected); !refused {
+	if count.add(f.outlet.Part, f.batch, rejected); !refused {
 		return nil
 	}
 	return t.settle(ctx, f, rejected)
@@ -283,10 +273,10 @@ func (t *transaction) commit(ctx context.Context) error {
 
 func (t *transaction) conclude(claims map[*consumer.Claim]int64) {
 	for o, count := range t.counts {
-		o.Part.Out.Add(count.events, count.bytes)
-		o.Part.Step()
+		count.confirm(o.Part)
 	}
-	for owner := range t.shares {
+	for owner, s := range t.shares {
+		owner.ages.confirmed(s.next)
 		owner.uncommitted.Store(false)
 	}
 	t.reader.NoteCommitted(claims)

@@ -10,6 +10,8 @@ const (
 	Version = 1
 	// DefaultTopic is where daemons report, unless they are told otherwise.
 	DefaultTopic = "millrace-reports"
+	// Partition is the one that takes the reports, however many the topic has.
+	Partition = 0
 )
 
 // The roles of a daemon.

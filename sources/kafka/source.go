@@ -7,10 +7,12 @@ import (
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/kafka"
 	"github.com/millrace-io/millrace/internal/kafka/consumer"
+	"github.com/millrace-io/millrace/internal/monitor"
 )
 
 type source struct {
 	cluster *kafka.Settings
+	report  component.Reporter
 	options consumer.Options
 }
 
@@ -19,11 +21,18 @@ func open(_ context.Context, s *Settings, env component.Env) (component.Source, 
 	for _, topic := range s.Topics {
 		topics[topic] = consumer.Subscription{Start: s.Start}
 	}
-	return &source{&s.Kafka, consumer.Options{Group: s.Group, Topics: topics, Once: env.Once, Part: part{env.Report}, Log: env.Log}}, nil
+	return &source{&s.Kafka, env.Report, consumer.Options{Group: s.Group, Topics: topics, Once: env.Once, Part: part{env.Report}, Log: env.Log}}, nil
 }
 
 func (s *source) Run(ctx context.Context, in component.Intake) error {
-	return consumer.New(kafka.NewClient(s.cluster), consumer.Handled(receiver{in}), s.options).Run(ctx)
+	reader := consumer.New(kafka.NewClient(s.cluster), consumer.Handled(receiver{in}), s.options)
+	if watched, is := s.report.(*monitor.Part); is {
+		defer watched.ForgetInputs()
+		for topic := range s.options.Topics {
+			watched.ExportInput(topic, func() int64 { return reader.Lag(topic) })
+		}
+	}
+	return reader.Run(ctx)
 }
 
 // receiver implements consumer.Handler. The batches carry no positions: those are the group's offsets.

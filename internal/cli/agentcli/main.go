@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-io/millrace/agent"
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/cli"
+	"github.com/millrace-io/millrace/internal/cli/live"
 	"github.com/millrace-io/millrace/internal/cli/tools"
 )
 
@@ -27,6 +28,7 @@ Its other half, millrace-topology, processes them from there.
 	root.AddCommand(agentCommand(), demoCommand(), brokerCommand(), positionsCommand(), channelCommand(), deadLettersCommand())
 	root.AddCommand(initCommand(), pluginCommand())
 	root.AddCommand(tools.Commands(cli.Components())...)
+	root.AddCommand(live.Commands(cli.Components())...)
 	return cli.Execute(root)
 }
 

@@ -62,6 +62,7 @@ func describeFile(out io.Writer, path string, file *config.File) (used clusters)
 	if a := file.Agent; a != nil {
 		fmt.Fprintf(out, "%s is a valid agent. It keeps its positions and dead letters in %s.\n", path, a.DataDir)
 		sinks = a.Sinks
+		used.addReport(a.Reporting)
 		fmt.Fprintln(out, "\nSources:")
 		for _, source := range a.Sources {
 			fmt.Fprintf(out, "  %s\t%s\t%s\n", source.Name, source.Definition.Type, sourceGuarantee(a, source))
@@ -70,6 +71,7 @@ func describeFile(out io.Writer, path string, file *config.File) (used clusters)
 	} else {
 		fmt.Fprintf(out, "%s is a valid topology, named %s.\n", path, file.Topology.Name)
 		used.addTopology(file.Topology)
+		used.addReport(file.Topology.Reporting)
 		sinks = file.Topology.Sinks
 		for i, bolt := range file.Topology.Stateful() {
 			if i == 0 {

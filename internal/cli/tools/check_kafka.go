@@ -68,6 +68,12 @@ func (cs *clusters) addTopology(t *config.Topology) {
 	cs.add(&t.Kafka, probe.Need{Kind: probe.Topic, Name: t.DeadLetterTopic(), Write: true, Create: &kafka.NewTopic{}})
 }
 
+func (cs *clusters) addReport(r *config.Report) {
+	if r != nil {
+		cs.add(&r.Kafka, probe.Need{Kind: probe.Topic, Name: r.Topic, Write: true, Create: &kafka.NewTopic{Partitions: 1}})
+	}
+}
+
 func (cs *clusters) addSource(source config.Source) {
 	if s, ok := source.Settings.(*kafkasource.Settings); ok {
 		cs.add(&s.Kafka, probe.Need{Kind: probe.Group, Name: s.Group, Read: true})

@@ -10,10 +10,10 @@ import (
 type Agent struct {
 	DataDir  string          `yaml:"data_dir" path:"file" default:"./millrace-data" help:"The folder for positions, disk channels and dead letters."`
 	Kafka    *kafka.Settings `yaml:"kafka" help:"The cluster of every Kafka component that does not name its own."`
-	Admin    *Admin          `yaml:"admin" help:"The port for /metrics, /healthz and /readyz. It is off when this is absent."`
-	Sources  Named           `yaml:"sources" required:"true" help:"The sources, by name."`
-	Channels Named           `yaml:"channels" help:"The channels, by name. A sink that names none gets one of its own."`
-	Sinks    Named           `yaml:"sinks" required:"true" help:"The sinks, by name."`
+	Watch    `yaml:",inline"`
+	Sources  Named `yaml:"sources" required:"true" help:"The sources, by name."`
+	Channels Named `yaml:"channels" help:"The channels, by name. A sink that names none gets one of its own."`
+	Sinks    Named `yaml:"sinks" required:"true" help:"The sinks, by name."`
 	Plugins  `yaml:",inline"`
 }
 

@@ -12,11 +12,6 @@ import (
 // Named is a section of things by name, each of which is decoded once its type is known.
 type Named = component.Mapping[settings.Name, *settings.Node]
 
-// Admin is the port for health checks and metrics.
-type Admin struct {
-	Listen component.Listen `yaml:"listen" required:"true" help:"The host:port to listen on. Without a host it is 127.0.0.1; 0.0.0.0 opens it to other machines."`
-}
-
 // Sink is what every sink has, in either kind of file.
 type Sink struct {
 	OnError string `yaml:"on_error" enum:"dead-letter,skip,stop,retry" default:"dead-letter" help:"What becomes of an event that the sink can never deliver. An outage is always retried."`

@@ -14,7 +14,7 @@ import (
 type Topology struct {
 	Name           settings.Name  `yaml:"name" required:"true" help:"The consumer group, and the prefix of the topology's own topics and transactional ids."`
 	Kafka          kafka.Settings `yaml:"kafka" required:"true" help:"The cluster of the spouts, the topology's own topics, and every Kafka sink that does not name its own."`
-	Admin          *Admin         `yaml:"admin" help:"The port for /metrics, /healthz and /readyz. It is off when this is absent."`
+	Watch          `yaml:",inline"`
 	Delivery       string         `yaml:"delivery" enum:"at-least-once,exactly-once" help:"With exactly-once, the Kafka sinks write in the transactions that commit the offsets. That is the default if a bolt has state; else it is at-least-once."`
 	CommitInterval *time.Duration `yaml:"commit_interval" min:"10ms" max:"5s" help:"With exactly-once or state: how long a transaction stays open at most. Each shuffle and each committed reader waits for it. The default is 500ms."`
 	IdleAfter      *time.Duration `yaml:"idle_after" min:"1s" max:"24h" help:"How long a partition with no backlog must give a bolt no events before the bolt's watermark goes on without it. The default is 5s."`

@@ -1,0 +1,61 @@
+package daemon
+
+import (
+	"crypto/tls"
+	"fmt"
+	"hash/crc32"
+	"os"
+
+	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/diagram"
+	"github.com/millrace-io/millrace/internal/gate"
+	"github.com/millrace-io/millrace/internal/monitor"
+	"github.com/millrace-io/millrace/internal/status"
+	"github.com/millrace-io/millrace/internal/version"
+)
+
+// Describe tells those who watch the daemon which configuration it runs: before Run, and after a reload.
+func (d *Daemon) Describe(file *config.File) {
+	outline := status.Report{Version: status.Version, Host: d.Host, Build: version.Short(), Started: d.started}
+	var admin *config.Admin
+	var report *config.Report
+	if a := file.Agent; a != nil {
+		admin, report = a.Admin, a.Reporting
+		outline.Role, outline.Name, outline.DeadLetters.Place = status.Agent, d.Host, a.DeadLetterDir()
+		outline.ID = fmt.Sprintf("agent-%s-%08x", d.Host, crc32.ChecksumIEEE([]byte(a.DataDir)))
+	} else {
+		t := file.Topology
+		admin, report = t.Admin, t.Reporting
+		outline.Role, outline.Name, outline.DeadLetters.Place = status.Topology, t.Name, t.DeadLetterTopic()
+		outline.ID = fmt.Sprintf("topology-%s-%s-%d", t.Name, d.Host, os.Getpid())
+	}
+	graph := diagram.Of(file)
+	for _, n := range graph.Nodes {
+		outline.Nodes = append(outline.Nodes, status.Node{Kind: string(n.Kind), Name: n.Name, Notes: n.Notes})
+	}
+	for _, e := range graph.Edges {
+		outline.Edges = append(outline.Edges, status.Edge(e))
+	}
+	d.Monitor.SetOutline(outline, admin != nil || report != nil)
+	d.reporter.set(report)
+}
+
+// openAdminPort returns the function that closes it.
+func (d *Daemon) openAdminPort(admin *config.Admin) (stop func(), err error) {
+	if admin == nil {
+		return func() {}, nil
+	}
+	var secure *tls.Config
+	if admin.TLS != nil {
+		if secure, err = admin.TLS.Config(d.Monitor.Part(monitor.Report, "admin")); err != nil {
+			return nil, fmt.Errorf("admin.tls: %w", err)
+		}
+	}
+	access := monitor.Access{Token: admin.Secret(), Loopback: gate.Loopback(string(admin.Listen)), Tap: admin.Tap, Profiles: admin.Pprof}
+	url, stop, err := gate.Serve(string(admin.Listen), secure, d.Monitor.Handler(access), d.options.Log)
+	if err != nil {
+		return nil, fmt.Errorf("open the admin port (admin.listen): %w", err)
+	}
+	d.options.Log.Info().Str("url", url).Msg("the admin port serves /metrics, /healthz and /readyz")
+	return stop, nil
+}

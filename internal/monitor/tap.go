@@ -1,0 +1,156 @@
+package monitor
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/millrace-io/millrace/event"
+)
+
+const (
+	// DefaultTapRate and MaxTapRate are in events a second.
+	DefaultTapRate, MaxTapRate = 10, 1000
+	maxTaps                    = 4
+	// An event costs a tap one more of its allowance for each tapUnit bytes, which bounds the copying too.
+	tapUnit     = 16 << 10
+	tapBacklog  = 16 // samples
+	refillEvery = 100 * time.Millisecond
+	tapPatience = 10 * time.Second
+)
+
+// A tap takes copies of some of a flow's events. It never makes the flow wait: what its allowance or its
+// reader has no room for goes by unseen.
+type tap struct {
+	flow      *Flow
+	allowance atomic.Int64 // in events times ticks of refillEvery
+	samples   chan *event.Batch
+}
+
+const perEvent = int64(time.Second / refillEvery)
+
+// Show offers a batch to the taps on a flow, without counting it.
+func (f *Flow) Show(b *event.Batch) {
+	if taps := f.taps.Load(); taps != nil {
+		for _, t := range *taps {
+			t.sample(b)
+		}
+	}
+}
+
+// sample spreads what it takes over the batch.
+func (t *tap) sample(b *event.Batch) {
+	n := min(b.Len(), int(t.allowance.Load()/perEvent))
+	if n <= 0 || len(t.samples) == cap(t.samples) {
+		return
+	}
+	sample := new(event.Batch)
+	for i := 0; i < n && t.allowance.Load() >= perEvent; i++ {
+		before := sample.Size()
+		sample.Append(b.At(i * b.Len() / n))
+		t.allowance.Add(-perEvent * int64(1+(sample.Size()-before)/tapUnit))
+	}
+	select {
+	case t.samples <- sample:
+	default:
+	}
+}
+
+// setTaps changes the list of taps, and gives each flow those that are on it.
+func (m *Monitor) setTaps(on *Flow, change func([]*tap) []*tap) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.taps = change(m.taps)
+	if own := slices.DeleteFunc(slices.Clone(m.taps), func(t *tap) bool { return t.flow != on }); len(own) > 0 {
+		on.taps.Store(&own)
+	} else {
+		on.taps.Store(nil)
+	}
+}
+
+// tapped finds the flow of a component, which may be written KIND/NAME.
+func (m *Monitor) tapped(name string, input bool) (*Flow, error) {
+	var found []*Part
+	var names, kinds []string
+	for _, p := range m.allParts() {
+		if p.gone.Load() || !slices.Contains([]Kind{Source, Processor, Spout, Bolt, Sink}, p.Kind) {
+			continue
+		}
+		full := string(p.Kind) + "/" + p.Name
+		if names = append(names, p.Name); name == p.Name || name == full {
+			found, kinds = append(found, p), append(kinds, full)
+		}
+	}
+	switch slices.Sort(names); {
+	case len(found) == 0:
+		return nil, fmt.Errorf("there is no component %q, only %s", name, strings.Join(names, ", "))
+	case len(found) > 1:
+		return nil, fmt.Errorf("two components have the name %q: write %s", name, strings.Join(kinds, " or "))
+	case input || found[0].Kind == Sink:
+		return &found[0].In, nil
+	}
+	return &found[0].Out, nil
+}
+
+// serveTap answers with a line for each sampled event, until the client leaves.
+func (m *Monitor) serveTap(w http.ResponseWriter, r *http.Request) {
+	query := r.URL.Query()
+	rate, err := DefaultTapRate, error(nil)
+	if query.Has("rate") {
+		rate, err = strconv.Atoi(query.Get("rate"))
+	}
+	if err != nil || rate < 1 || rate > MaxTapRate {
+		http.Error(w, fmt.Sprintf("the rate is from 1 to %d events a second", MaxTapRate), http.StatusBadRequest)
+		return
+	}
+	t := &tap{samples: make(chan *event.Batch, tapBacklog)}
+	if t.flow, err = m.tapped(query.Get("component"), query.Has("input")); err != nil {
+		http.Error(w, err.Error(), http.StatusNotFound)
+		return
+	}
+	t.allowance.Store(int64(rate) * perEvent)
+	var admitted bool
+	m.setTaps(t.flow, func(taps []*tap) []*tap {
+		if admitted = len(taps) < maxTaps; admitted {
+			return append(taps, t)
+		}
+		return taps
+	})
+	if !admitted {
+		http.Error(w, fmt.Sprintf("%d taps are open, which is the most", maxTaps), http.StatusTooManyRequests)
+		return
+	}
+	defer m.setTaps(t.flow, func(taps []*tap) []*tap { return slices.DeleteFunc(taps, func(other *tap) bool { return other == t }) })
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	t.stream(w, r, int64(rate), query.Has("raw"))
+}
+
+func (t *tap) stream(w http.ResponseWriter, r *http.Request, rate int64, raw bool) {
+	control, refills := http.NewResponseController(w), time.Tick(refillEvery)
+	var lines []byte
+	for control.Flush() == nil {
+		select {
+		case <-r.Context().Done():
+			return
+		case <-refills:
+			t.allowance.Add(min(rate, rate*perEvent-t.allowance.Load()))
+		case sample := <-t.samples:
+			lines = lines[:0]
+			for i := range sample.Len() {
+				if raw {
+					lines = append(lines, sample.At(i).Body()...)
+				} else {
+					lines = sample.At(i).AppendJSON(lines)
+				}
+				lines = append(lines, '\n')
+			}
+			_ = control.SetWriteDeadline(time.Now().Add(tapPatience)) // a closed connection shows in the next Flush
+			_, _ = w.Write(lines)
+		}
+	}
+}
