@@ -27,6 +27,7 @@ contents:
 
   - {dst: /usr/share/millrace, type: dir}
   - {src: schema.json, dst: /usr/share/millrace/schema.json}
+  - {src: prometheus/alerts.yaml, dst: /usr/share/millrace/alerts.yaml}
   - {dst: /usr/share/doc/millrace, type: dir}
   - {src: docs/*, dst: /usr/share/doc/millrace/}
   - {src: LICENSE, dst: /usr/share/doc/millrace/copyright, packager: deb}

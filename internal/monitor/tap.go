@@ -72,28 +72,22 @@ func (m *Monitor) setTaps(on *Flow, change func([]*tap) []*tap) {
 	}
 }
 
-// tapped finds the flow of a component, which may be written KIND/NAME.
+// tapped finds the flow of a component.
 func (m *Monitor) tapped(name string, input bool) (*Flow, error) {
-	var found []*Part
-	var names, kinds []string
+	var names []string
 	for _, p := range m.allParts() {
-		if p.gone.Load() || !slices.Contains([]Kind{Source, Processor, Spout, Bolt, Sink}, p.Kind) {
-			continue
-		}
-		full := string(p.Kind) + "/" + p.Name
-		if names = append(names, p.Name); name == p.Name || name == full {
-			found, kinds = append(found, p), append(kinds, full)
+		switch {
+		case p.gone.Load() || !slices.Contains([]Kind{Source, Processor, Spout, Bolt, Sink}, p.Kind):
+		case p.Name != name:
+			names = append(names, p.Name)
+		case input || p.Kind == Sink:
+			return &p.In, nil
+		default:
+			return &p.Out, nil
 		}
 	}
-	switch slices.Sort(names); {
-	case len(found) == 0:
-		return nil, fmt.Errorf("there is no component %q, only %s", name, strings.Join(names, ", "))
-	case len(found) > 1:
-		return nil, fmt.Errorf("two components have the name %q: write %s", name, strings.Join(kinds, " or "))
-	case input || found[0].Kind == Sink:
-		return &found[0].In, nil
-	}
-	return &found[0].Out, nil
+	slices.Sort(names)
+	return nil, fmt.Errorf("there is no component %q, only %s", name, strings.Join(names, ", "))
 }
 
 // serveTap answers with a line for each sampled event, until the client leaves.
