@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
+	"regexp"
 
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/diagram"
@@ -13,6 +14,9 @@ import (
 	"github.com/millrace-io/millrace/internal/status"
 	"github.com/millrace-io/millrace/internal/version"
 )
+
+// quoted finds the strings in a route's condition, which may have come from the environment.
+var quoted = regexp.MustCompile(`"(\\.|[^"\\])*"|'(\\.|[^'\\])*'` + "|`[^`]*`")
 
 // Describe tells those who watch the daemon which configuration it runs: before Run, and after a reload.
 func (d *Daemon) Describe(file *config.File) {
@@ -31,9 +35,13 @@ func (d *Daemon) Describe(file *config.File) {
 	}
 	graph := diagram.Of(file)
 	for _, n := range graph.Nodes {
+		for i, note := range n.Notes {
+			n.Notes[i] = quoted.ReplaceAllString(note, `"…"`)
+		}
 		outline.Nodes = append(outline.Nodes, status.Node{Kind: string(n.Kind), Name: n.Name, Notes: n.Notes})
 	}
 	for _, e := range graph.Edges {
+		e.Label = quoted.ReplaceAllString(e.Label, `"…"`)
 		outline.Edges = append(outline.Edges, status.Edge(e))
 	}
 	d.Monitor.SetOutline(outline, admin != nil || report != nil)

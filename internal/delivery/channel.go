@@ -128,16 +128,18 @@ func (c *Channel) offer(p *parcel, drops *monitor.Part) {
 		p.release()
 		return
 	}
-	drops.In.AddBatch(p.batch)
+	events, bytes := p.batch.Len(), p.batch.BodyBytes()
+	drops.In.Add(events, bytes)
 	if weight, ok := c.reserve(p.batch); ok {
 		select {
 		case c.loads <- load{Sender{Name: p.Name}, p.batch, weight, func() { p.release(); c.free(weight) }}:
+			drops.Out.Add(events, bytes)
 			return
 		default:
 			c.free(weight)
 		}
 	}
-	drops.Dropped.AddBatch(p.batch)
+	drops.Dropped.Add(events, bytes)
 	drops.Warn("full", errOverflow)
 	p.release()
 }

@@ -250,7 +250,7 @@ func (s *session) insist(ctx context.Context, b *event.Batch, rejected component
 	s.sending.Lock()
 	defer s.sending.Unlock()
 	for len(rejected) > 0 {
-		s.Part.Trouble(sinkTrouble, describe(b, rejected[0], "it is retried (on_error: retry)"))
+		s.Part.Trouble(sinkTrouble, retried(b, rejected[0]))
 		if err := s.retries.Sleep(ctx); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/millrace-io/millrace/component"
@@ -45,6 +46,12 @@ func (p *Policy) Blame(err error) error {
 func describe(b *event.Batch, f event.Failure, fate string) error {
 	origin := b.At(f.Index).Origin()
 	return fmt.Errorf("the event at %d in %s has failed: %w; %s", origin.Start, origin.Log, f.Err, fate)
+}
+
+// retried is for a trouble, which the admin port and the reports show.
+func retried(b *event.Batch, f event.Failure) error {
+	f.Err = errors.New(monitor.Discreet(b, f))
+	return describe(b, f, "it is retried (on_error: retry)")
 }
 
 func failedBytes(b *event.Batch, failures []event.Failure) int {

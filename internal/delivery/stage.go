@@ -194,7 +194,7 @@ func (s *Stage) process(ctx context.Context, b *event.Batch) error {
 				counted = true
 				s.Part.Failed.Add(int64(len(failures)))
 			}
-			err = describe(b, failures[0], "it is retried (on_error: retry)")
+			err = retried(b, failures[0])
 		}
 		if err == nil {
 			if !first {

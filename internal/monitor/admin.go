@@ -31,7 +31,7 @@ func (m *Monitor) Handler(access Access) http.Handler {
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	mux.HandleFunc("GET /readyz", m.serveReadiness)
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { m.serveReadiness(w, access.Token == nil) })
 	mux.Handle("GET /metrics", access.figures(promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}).ServeHTTP))
 	mux.Handle("GET /status", access.figures(m.serveStatus))
 	mux.Handle("GET /tap", access.contents("tap", access.Tap, m.serveTap))
@@ -59,12 +59,15 @@ func (a Access) contents(setting string, on bool, serve http.HandlerFunc) http.H
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, refusal, http.StatusForbidden) })
 }
 
-func (m *Monitor) serveReadiness(w http.ResponseWriter, _ *http.Request) {
-	if reasons := m.notReady(); len(reasons) > 0 {
+func (m *Monitor) serveReadiness(w http.ResponseWriter, explain bool) {
+	switch reasons := m.notReady(); {
+	case len(reasons) == 0:
+		fmt.Fprintln(w, "ready")
+	case explain:
 		http.Error(w, strings.Join(reasons, "\n"), http.StatusServiceUnavailable)
-		return
+	default:
+		http.Error(w, "not ready: /status says why", http.StatusServiceUnavailable)
 	}
-	fmt.Fprintln(w, "ready")
 }
 
 func (m *Monitor) serveStatus(w http.ResponseWriter, _ *http.Request) {

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 	"strings"
@@ -51,8 +52,11 @@ func (m *Monitor) describe(report bool) status.Report {
 		if n := nodes[owner{p.Kind, p.Name}]; n != nil {
 			p.describe(n, report)
 			r.Inputs = append(r.Inputs, p.describeInputs(report)...)
+		} else if !p.gone.Load() {
+			r.Troubles, r.Losses = append(r.Troubles, p.describeTroubles()...), r.Losses+p.losses.Load()
 		}
 	}
+	r.Troubles = brief(r.Troubles)
 	return r
 }
 
@@ -62,7 +66,7 @@ func (p *Part) describe(n *status.Node, report bool) {
 		In: p.In.Events.Load(), InBytes: p.In.Bytes.Load(), Out: p.Out.Events.Load(), OutBytes: p.Out.Bytes.Load(),
 		Dropped: p.Dropped.Events.Load(), Failed: p.Failed.Load(), DeadLettered: p.DeadLettered.Events.Load(), Losses: p.losses.Load(),
 	}
-	if p.Kind != Channel || counts != (status.Counts{}) { // a memory channel counts only what it drops
+	if p.Kind != Channel || counts != (status.Counts{}) { // only an optional memory channel counts
 		n.Counts = &counts
 	}
 	if p.Kind == Sink {
@@ -71,14 +75,18 @@ func (p *Part) describe(n *status.Node, report bool) {
 }
 
 func (p *Part) describeInputs(report bool) (inputs []status.Input) {
-	if p.Kind != Spout {
+	if p.Kind == Bolt {
 		return nil
 	}
 	p.mu.Lock()
 	all := maps.Clone(p.inputs)
 	p.mu.Unlock()
 	for _, topic := range slices.Sorted(maps.Keys(all)) {
-		inputs = append(inputs, status.Input{Spout: p.Name, Topic: topic, Lag: all[topic].lag(), Latency: all[topic].histogram(report)})
+		in := status.Input{Spout: p.Name, Topic: topic, Lag: all[topic].lag()}
+		if p.Kind == Spout {
+			in.Latency = all[topic].histogram(report)
+		}
+		inputs = append(inputs, in)
 	}
 	return inputs
 }
@@ -86,15 +94,33 @@ func (p *Part) describeInputs(report bool) (inputs []status.Input) {
 // SetAside notes events that have become dead letters.
 func (p *Part) SetAside(b *event.Batch, failures []event.Failure) {
 	m, now := p.monitor, time.Now().UTC()
-	m.mu.Lock()
-	defer m.mu.Unlock()
+	if !m.watched.Load() {
+		return
+	}
+	var letters []status.Letter
 	for _, f := range failures[max(len(failures)-recentLetters, 0):] {
 		origin := b.At(f.Index).Origin()
-		m.letters = append(m.letters, status.Letter{
-			Time: now, Component: p.Name, Reason: clip(f.Err.Error()), Log: clip(origin.Log), Start: origin.Start, End: origin.End,
+		letters = append(letters, status.Letter{
+			Time: now, Component: p.Name, Reason: Discreet(b, f), Log: clip(origin.Log), Start: origin.Start, End: origin.End,
 		})
 	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.letters = append(m.letters, letters...)
 	m.letters = slices.Delete(m.letters, 0, max(len(m.letters)-recentLetters, 0))
+}
+
+// Discreet returns why an event has failed, for where others may read it. It ends where it would quote
+// the body, which no mask may have seen yet.
+func Discreet(b *event.Batch, f event.Failure) string {
+	const quote = 8 // bytes that are the same
+	reason, body := []byte(clip(f.Err.Error())), b.At(f.Index).Body()
+	for i := 0; i+quote <= len(reason); i++ {
+		if bytes.Contains(body, reason[i:i+quote]) {
+			return strings.ToValidUTF8(string(reason[:i]), "") + "…"
+		}
+	}
+	return string(reason)
 }
 
 func brief(lines []string) []string {

@@ -133,6 +133,12 @@ func (m *Monitor) exportDaemon() {
 		gauge("millrace_reload_refused", "1 if the latest reload was refused, so that the files are not what runs.", nil, m.refused.Load))
 }
 
+// Succeed takes over the counts of reloads from the monitor of a topology's former configuration.
+func (m *Monitor) Succeed(former *Monitor) {
+	m.reloads.Store(former.reloads.Load())
+	m.refusals.Store(former.refusals.Load())
+}
+
 // Reloaded counts a reload.
 func (m *Monitor) Reloaded(applied bool) {
 	if applied {

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strconv"
@@ -26,6 +27,7 @@ const (
 // A tap takes copies of some of a flow's events. It never makes the flow wait: what its allowance or its
 // reader has no room for goes by unseen.
 type tap struct {
+	part      *Part
 	flow      *Flow
 	allowance atomic.Int64 // in events times ticks of refillEvery
 	samples   chan *event.Batch
@@ -48,10 +50,10 @@ func (t *tap) sample(b *event.Batch) {
 	if n <= 0 || len(t.samples) == cap(t.samples) {
 		return
 	}
-	sample := new(event.Batch)
+	sample, offset := new(event.Batch), rand.IntN(b.Len())
 	for i := 0; i < n && t.allowance.Load() >= perEvent; i++ {
 		before := sample.Size()
-		sample.Append(b.At(i * b.Len() / n))
+		sample.Append(b.At((i*b.Len() + offset) / n))
 		t.allowance.Add(-perEvent * int64(1+(sample.Size()-before)/tapUnit))
 	}
 	select {
@@ -72,8 +74,8 @@ func (m *Monitor) setTaps(on *Flow, change func([]*tap) []*tap) {
 	}
 }
 
-// tapped finds the flow of a component.
-func (m *Monitor) tapped(name string, input bool) (*Flow, error) {
+// tapped finds a component, and its flow.
+func (m *Monitor) tapped(name string, input bool) (*Part, *Flow, error) {
 	var names []string
 	for _, p := range m.allParts() {
 		switch {
@@ -81,13 +83,13 @@ func (m *Monitor) tapped(name string, input bool) (*Flow, error) {
 		case p.Name != name:
 			names = append(names, p.Name)
 		case input || p.Kind == Sink:
-			return &p.In, nil
+			return p, &p.In, nil
 		default:
-			return &p.Out, nil
+			return p, &p.Out, nil
 		}
 	}
 	slices.Sort(names)
-	return nil, fmt.Errorf("there is no component %q, only %s", name, strings.Join(names, ", "))
+	return nil, nil, fmt.Errorf("there is no component %q, only %s", name, strings.Join(names, ", "))
 }
 
 // serveTap answers with a line for each sampled event, until the client leaves.
@@ -102,7 +104,7 @@ func (m *Monitor) serveTap(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	t := &tap{samples: make(chan *event.Batch, tapBacklog)}
-	if t.flow, err = m.tapped(query.Get("component"), query.Has("input")); err != nil {
+	if t.part, t.flow, err = m.tapped(query.Get("component"), query.Has("input")); err != nil {
 		http.Error(w, err.Error(), http.StatusNotFound)
 		return
 	}
@@ -127,7 +129,7 @@ func (m *Monitor) serveTap(w http.ResponseWriter, r *http.Request) {
 func (t *tap) stream(w http.ResponseWriter, r *http.Request, rate int64, raw bool) {
 	control, refills := http.NewResponseController(w), time.Tick(refillEvery)
 	var lines []byte
-	for control.Flush() == nil {
+	for control.Flush() == nil && !t.part.gone.Load() {
 		select {
 		case <-r.Context().Done():
 			return

@@ -3,6 +3,7 @@ package monitor
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -70,7 +71,7 @@ func TestATapTakesItsAllowanceFromAllOverTheBatch(t *testing.T) {
 		b := lineBatch(100, c.size)
 		tap.sample(b)
 		tap.sample(b)
-		if sample := <-tap.samples; sample.Len() != c.want || len(tap.samples) > 0 || !bytes.HasSuffix(sample.At(1).Body(), []byte("010")) {
+		if sample := <-tap.samples; sample.Len() != c.want || len(tap.samples) > 0 || !bytes.HasSuffix(sample.At(1).Body()[:c.size-1], []byte("01")) {
 			t.Errorf("with events of %d bytes, it took %d and %d more samples", c.size, sample.Len(), len(tap.samples))
 		}
 	}
@@ -116,6 +117,24 @@ func TestOnlyFourTapsAreOpenAtOnce(t *testing.T) {
 	}
 	if server.Close(); part.Out.taps.Load() != nil {
 		t.Error("a tap has stayed")
+	}
+}
+
+func TestAReasonEndsWhereItWouldQuoteTheEvent(t *testing.T) {
+	b := new(event.Batch)
+	b.Add([]byte("password=hunter2 x"), 0, 0)
+	for reason, want := range map[string]string{"invalid: int(password=hunter2 x)": "invalid: int(…", "not JSON at byte 1": "not JSON at byte 1"} {
+		if got := Discreet(b, event.Failure{Err: errors.New(reason)}); got != want {
+			t.Errorf("got %q, not %q", got, want)
+		}
+	}
+}
+
+func TestALossOfAPartWithNoNodeIsDescribed(t *testing.T) {
+	m := New(zerolog.Nop())
+	m.Part(Group, "stats").Lost("retention", errors.New("gone"))
+	if r := m.Report(); r.Losses != 1 {
+		t.Errorf("%+v", r)
 	}
 }
 

@@ -25,6 +25,7 @@ func (r *runner) awaitSuccessor(ctx context.Context) (next *runner) {
 			})
 		}
 	}
+	next.Monitor.Succeed(r.Monitor)
 	return next
 }
 

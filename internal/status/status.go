@@ -39,6 +39,9 @@ type Report struct {
 	Stopped bool `json:"stopped,omitempty"`
 	// NotReady says why events cannot flow.
 	NotReady []string `json:"not_ready,omitempty"`
+	// Troubles and Losses are those of what has no node, such as a topology's consumer group.
+	Troubles []string `json:"troubles,omitempty"`
+	Losses   int64    `json:"losses,omitempty"`
 
 	Nodes       []Node      `json:"nodes"`
 	Edges       []Edge      `json:"edges"`
@@ -85,14 +88,14 @@ type Edge struct {
 	Label string `json:"label,omitempty"`
 }
 
-// Input is a spout's reading of one topic, in this runner.
+// Input is the reading of one topic by a spout, or by an agent's kafka source, in this daemon.
 type Input struct {
 	Spout string `json:"spout"`
 	Topic string `json:"topic"`
 	// Lag is the offsets from what is confirmed to the end of this runner's partitions.
 	Lag int64 `json:"lag"`
 	// Latency is from end to end: from a record's timestamp, which an agent sets to when it read the line,
-	// until the topology has done with the record.
+	// until the topology has done with the record. It is nil for a source.
 	Latency *Histogram `json:"latency,omitempty"`
 }
 

@@ -12,24 +12,23 @@ import (
 	"github.com/millrace-io/millrace/internal/status"
 )
 
-// tabulate returns the lines that show what a daemon did between two descriptions.
-func tabulate(before, now *status.Report) []string {
+// tabulate returns the lines that show what a daemon did between two descriptions. Unless width is 0, it leaves out
+// columns until the table fits.
+func tabulate(before, now *status.Report, width int) []string {
 	seconds := now.Time.Sub(before.Time).Seconds()
 	if !before.Started.Equal(now.Started) {
 		before, seconds = new(status.Report), now.Time.Sub(now.Started).Seconds()
 	}
 	rows := [][]string{{"COMPONENT", "KIND", "IN/S", "OUT/S", "BYTES/S", "P50", "P99", "WAITING", "DROPPED", "FAILED", "DEAD"}}
-	problems := slices.Clone(now.NotReady)
+	problems := slices.Concat(now.NotReady, now.Troubles)
+	if now.Losses > 0 {
+		problems = append(problems, fmt.Sprintf("losses of data since the start: %d; the log has them", now.Losses))
+	}
 	for _, n := range now.Nodes {
 		if n.Counts != nil || n.CapacityBytes > 0 {
 			rows = append(rows, rowOf(before, now, n, seconds))
 		}
-		for _, trouble := range n.Troubles {
-			if !slices.Contains(problems, trouble) {
-				problems = append(problems, trouble)
-			}
-		}
-		if n.Counts != nil && n.Counts.Losses > 0 {
+		if problems = append(problems, n.Troubles...); n.Counts != nil && n.Counts.Losses > 0 {
 			problems = append(problems, fmt.Sprintf("%s %s: losses of data since the start: %d; the log has them", n.Kind, n.Name, n.Counts.Losses))
 		}
 	}
@@ -40,9 +39,9 @@ func tabulate(before, now *status.Report) []string {
 	if name != now.Host {
 		name += " on " + now.Host
 	}
-	lines := append([]string{fmt.Sprintf("%s %s: %s, up %s", now.Role, name, state, now.Time.Sub(now.Started).Round(time.Second)), ""}, align(rows)...)
-	if len(problems) > 0 {
-		lines = append(append(lines, ""), problems...)
+	lines := append([]string{fmt.Sprintf("%s %s: %s, up %s", now.Role, name, state, now.Time.Sub(now.Started).Round(time.Second)), ""}, fit(rows, width)...)
+	if slices.Sort(problems); len(problems) > 0 {
+		lines = append(append(lines, ""), slices.Compact(problems)...)
 	}
 	for i, line := range lines {
 		lines[i] = printable(line)
@@ -67,7 +66,7 @@ func rowOf(before, now *status.Report, n status.Node, seconds float64) []string 
 	}
 	latency, waiting := n.Latency.Since(was.Latency), none
 	switch {
-	case n.Kind == "spout":
+	case n.Kind != "channel" && slices.ContainsFunc(now.Inputs, func(in status.Input) bool { return in.Spout == n.Name }):
 		earlier, _ := inputsOf(before, n.Name)
 		later, lag := inputsOf(now, n.Name)
 		latency, waiting = later.Since(earlier), humanize.Comma(lag)
@@ -111,6 +110,19 @@ func quantile(h *status.Histogram, q float64) string {
 	}
 }
 
+func fit(rows [][]string, width int) []string {
+	for _, least := range []string{"BYTES/S", "P50", "DROPPED", "FAILED", "IN/S"} {
+		if width == 0 || len(align(rows)[0]) < width {
+			break
+		}
+		column := slices.Index(rows[0], least)
+		for i, row := range rows {
+			rows[i] = slices.Delete(row, column, column+1)
+		}
+	}
+	return align(rows)
+}
+
 // align puts the first two columns to the left, and the figures to the right.
 func align(rows [][]string) []string {
 	widths := make([]int, len(rows[0]))
@@ -123,9 +135,9 @@ func align(rows [][]string) []string {
 	lines := make([]string, len(rows))
 	for r, row := range rows {
 		for i, cell := range row {
-			row[i] = fmt.Sprintf("%*s", widths[i], cell)
+			lines[r] += fmt.Sprintf("%*s  ", widths[i], cell)
 		}
-		lines[r] = strings.Join(row, "  ")
+		lines[r] = strings.TrimRight(lines[r], " ")
 	}
 	return lines
 }

@@ -67,7 +67,7 @@ func copyLines(cmd *cobra.Command, from *bufio.Reader, count int) error {
 		case cmd.Context().Err() != nil:
 			return nil
 		case err != nil:
-			return errors.New("the tap has ended: the daemon has stopped, or the sample was not read for 10 s")
+			return errors.New("the tap has ended: the daemon has stopped or been reloaded, or the sample was not read for 10 s")
 		}
 		if _, err := cmd.OutOrStdout().Write(line); err != nil {
 			return err

@@ -53,7 +53,7 @@ prints one table.
 			}
 			second, err := port.status(cmd.Context())
 			if err == nil {
-				_, err = fmt.Fprintln(cmd.OutOrStdout(), strings.Join(tabulate(first, second), "\n"))
+				_, err = fmt.Fprintln(cmd.OutOrStdout(), strings.Join(tabulate(first, second, 0), "\n"))
 			}
 			return err
 		}),
@@ -98,14 +98,21 @@ func (p *port) redraw(ctx context.Context, latest *status.Report, interval time.
 	}
 	fmt.Print(enter)
 	defer fmt.Print(leave)
-	for lines := tabulate(latest, latest); ; {
-		if err := draw(lines); err != nil || !pause(ctx, interval) {
+	for before, failure := latest, error(nil); ; {
+		width, height, err := term.GetSize(int(os.Stdout.Fd()))
+		if err != nil || width == 0 || height == 0 {
+			width, height = 120, 50
+		}
+		lines := tabulate(before, latest, width)
+		if failure != nil {
+			lines = []string{printable(failure.Error())}
+		}
+		if err := draw(lines, width, height); err != nil || !pause(ctx, interval) {
 			return err
 		}
-		if next, err := p.status(ctx); err != nil {
-			lines = []string{printable(err.Error())}
-		} else {
-			lines, latest = tabulate(latest, next), next
+		var next *status.Report
+		if next, failure = p.status(ctx); failure == nil {
+			before, latest = latest, next
 		}
 	}
 }
@@ -121,11 +128,7 @@ func awaitQuit(quit func()) {
 }
 
 // draw cuts the lines to the terminal, as one that wraps would push the top off the screen.
-func draw(lines []string) error {
-	width, height, err := term.GetSize(int(os.Stdout.Fd()))
-	if err != nil || width == 0 || height == 0 {
-		width, height = 120, 50
-	}
+func draw(lines []string, width, height int) error {
 	if len(lines) > height {
 		lines = append(lines[:height-1:height-1], fmt.Sprintf("… %d more lines: --once prints them all", len(lines)-height+1))
 	}
@@ -133,6 +136,6 @@ func draw(lines []string) error {
 	for i, line := range lines {
 		cut[i] = fmt.Sprintf("%.*s", width-1, line)
 	}
-	_, err = fmt.Print("\x1b[H", strings.Join(cut, "\x1b[K\r\n"), "\x1b[J")
+	_, err := fmt.Print("\x1b[H", strings.Join(cut, "\x1b[K\r\n"), "\x1b[J")
 	return err
 }
