@@ -23,8 +23,10 @@ type Partition struct {
 	End   int64 `json:"end"`
 	// Next is where the group reads on: Committed, unless that is None or outside the partition.
 	Next int64 `json:"next"`
-	// Lag is the offsets from Next to the last committed record. With AtMost, that record was not found, and
-	// markers or aborted records at the end may be a part of it.
+	// Behind is the plain difference of the offsets, from Next to Written, as Kafka's own tools give it.
+	Behind int64 `json:"behind"`
+	// Lag is the committed records from Next to End. With AtMost, some of those offsets were not looked at, and
+	// count as records.
 	Lag    int64 `json:"lag"`
 	AtMost bool  `json:"lag_at_most"`
 	// Owner is the ID of a member, or empty.
