@@ -16,11 +16,17 @@ func (f *offsetsFlags) show(out io.Writer, readers []*reader) error {
 	for i, r := range readers {
 		var err error
 		if f.asJSON {
-			lag, _ := r.group.Lag()
+			lag, atMost := r.group.Lag()
+			var behind int64
+			for _, p := range r.group.Partitions {
+				behind += p.Behind
+			}
 			err = json.NewEncoder(out).Encode(struct {
 				*offsets.Group
-				Lag int64 `json:"lag"`
-			}{r.group, lag})
+				Behind int64 `json:"behind"`
+				Lag    int64 `json:"lag"`
+				AtMost bool  `json:"lag_at_most"`
+			}{r.group, behind, lag, atMost})
 		} else {
 			if i > 0 {
 				fmt.Fprintln(out)

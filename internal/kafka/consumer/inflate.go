@@ -2,6 +2,7 @@ package consumer
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,16 +15,27 @@ import (
 	"github.com/pierrec/lz4/v4"
 )
 
-const maxInflated = 1 << 30
+// A ceiling is the most that one batch may inflate to.
+type ceiling struct {
+	bytes int
+	zstd  func() (*zstd.Decoder, error)
+}
 
-var errTooLarge = fmt.Errorf("the records take more than %d MiB", maxInflated>>20)
+var defaultCeiling = newCeiling(1 << 30)
 
-var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxInflated))
-})
+func newCeiling(size int) *ceiling {
+	return &ceiling{size, sync.OnceValues(func() (*zstd.Decoder, error) {
+		return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(uint64(size)))
+	})}
+}
+
+func (c *ceiling) exceeded() error {
+	return fmt.Errorf("the records take more than %d MiB", c.bytes>>20)
+}
 
 // An inflater decompresses into a buffer that it uses again.
 type inflater struct {
+	most *ceiling // nil for the default
 	out  []byte
 	gzip gzip.Reader
 	lz4  *lz4.Reader
@@ -31,7 +43,7 @@ type inflater struct {
 
 // inflate lends the data, decompressed, until the next call.
 func (f *inflater) inflate(codec sarama.CompressionCodec, data []byte) (_ []byte, err error) {
-	f.out = reuse(f.out)
+	f.out, f.most = reuse(f.out), cmp.Or(f.most, defaultCeiling)
 	switch codec {
 	case sarama.CompressionNone:
 		return data, nil
@@ -49,8 +61,11 @@ func (f *inflater) inflate(codec sarama.CompressionCodec, data []byte) (_ []byte
 		err = f.drain(f.lz4)
 	case sarama.CompressionZSTD:
 		var d *zstd.Decoder
-		if d, err = zstdDecoder(); err == nil {
+		if d, err = f.most.zstd(); err == nil {
 			f.out, err = d.DecodeAll(data, f.out)
+		}
+		if errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+			err = f.most.exceeded()
 		}
 	default:
 		err = fmt.Errorf("codec %d is unknown", codec)
@@ -69,20 +84,20 @@ func (f *inflater) snappy(data []byte) error {
 			return nil
 		case !errors.Is(err, xerial.ErrDstTooSmall):
 			return err
-		case cap(f.out) >= maxInflated:
-			return errTooLarge
+		case cap(f.out) >= f.most.bytes:
+			return f.most.exceeded()
 		case cap(f.out) > bestRatio*len(data) && cap(f.out) >= keptBytes:
 			return xerial.ErrMalformed
 		}
-		f.out = make([]byte, 0, min(max(2*cap(f.out), 4*len(data), 4096), maxInflated))
+		f.out = make([]byte, 0, min(max(2*cap(f.out), 4*len(data), 4096), f.most.bytes))
 	}
 }
 
 func (f *inflater) drain(r io.Reader) error {
 	out := bytes.NewBuffer(f.out)
-	n, err := out.ReadFrom(io.LimitReader(r, maxInflated+1))
-	if f.out = out.Bytes(); n > maxInflated {
-		return errTooLarge
+	n, err := out.ReadFrom(io.LimitReader(r, int64(f.most.bytes)+1))
+	if f.out = out.Bytes(); n > int64(f.most.bytes) {
+		return f.most.exceeded()
 	}
 	return err
 }

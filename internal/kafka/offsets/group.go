@@ -40,6 +40,7 @@ type Group struct {
 	Missing []string `json:"missing_topics,omitempty"`
 
 	client  *kafka.Client
+	layouts map[string]kafka.Layout
 	owners  map[kafka.Partition]string
 	commits map[kafka.Partition]commit
 }
@@ -148,13 +149,19 @@ func (g *Group) readMembers(conn *kafka.Conn) error {
 	case err != nil:
 	case len(resp.Groups) != 1:
 		err = sarama.ErrIncompleteResponse
-	case resp.Groups[0].Err != sarama.ErrNoError && resp.Groups[0].Err != sarama.ErrGroupIDNotFound:
-		err = resp.Groups[0].Err
+	default:
+		err = g.setMembers(resp.Groups[0])
 	}
 	if err != nil {
 		return fmt.Errorf("describe group %s: %w", g.Name, err)
 	}
-	d := resp.Groups[0]
+	return nil
+}
+
+func (g *Group) setMembers(d *sarama.GroupDescription) error {
+	if d.Err != sarama.ErrNoError && d.Err != sarama.ErrGroupIDNotFound {
+		return d.Err
+	}
 	g.State, g.Members, g.owners = d.State, []Member{}, map[kafka.Partition]string{}
 	if d.State == "Dead" || d.State == "" {
 		g.State = Unknown

@@ -3,57 +3,24 @@ package offsets
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/millrace-io/millrace/internal/kafka"
 	"github.com/millrace-io/millrace/internal/kafka/consumer"
 )
 
-const (
-	// searchTime bounds the search for the last records of all partitions, and a count.
-	searchTime = 10 * time.Second
-	// searchers is how many partitions are searched at once.
-	searchers = 8
-	// firstLook is how many offsets before the end the search starts: a record and its marker.
-	firstLook = 2
-)
+// countTime bounds the counting of one group's backlogs.
+const countTime = 10 * time.Second
 
+// measureLags does not fail, so that whoever may describe a topic but not read it still gets a figure.
 func (g *Group) measureLags(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, searchTime)
+	ctx, cancel := context.WithTimeout(ctx, countTime)
 	defer cancel()
-	var all sync.WaitGroup
-	turns := make(chan struct{}, searchers)
-	for i := range g.Partitions {
-		turns <- struct{}{}
-		all.Go(func() {
-			g.measureLag(ctx, &g.Partitions[i])
-			<-turns
-		})
-	}
-	all.Wait()
-}
-
-// measureLag searches backwards from the end, in growing steps, for the last committed record. A failure only
-// makes the lag less exact, so that whoever may describe a topic but not read it still gets a figure.
-func (g *Group) measureLag(ctx context.Context, p *Partition) {
-	for until, step := p.End, int64(firstLook); until > p.Next; step *= 8 {
-		from, last := max(p.Next, until-step), None
-		err := g.replay(ctx, *p, from, until, func(offset int64, _, _ []byte) error {
-			last = offset
-			return nil
-		})
-		switch {
-		case err != nil:
-			p.Lag, p.AtMost = until-p.Next, true
-			return
-		case last != None:
-			p.Lag = last + 1 - p.Next
-			return
-		}
-		until = from
-	}
+	peeker := consumer.NewPeeker(ctx, g.client, g.layouts)
+	defer peeker.Close()
+	ledgers{}.count(peeker, g.layouts, []*Group{g}, math.MaxInt)
 }
 
 // Lag returns the sum of the partitions' lags.
@@ -64,15 +31,15 @@ func (g *Group) Lag() (total int64, atMost bool) {
 	return total, atMost
 }
 
-// Unread counts the committed records that the group has not read. Unlike the lag, that leaves out the markers
-// between them. For a partition that cannot be read in time it takes the lag, and says so.
+// Unread is the sum of some partitions' lags, with those counted too that are beyond the budget of bytes. For one
+// that cannot be read in time it takes the upper bound, and says so.
 func (g *Group) Unread(ctx context.Context, partitions []Partition) (total int64, atMost bool) {
-	ctx, cancel := context.WithTimeout(ctx, searchTime)
+	ctx, cancel := context.WithTimeout(ctx, countTime)
 	defer cancel()
 	for _, p := range partitions {
 		var count int64
-		if p.Lag > 0 && g.replay(ctx, p, p.Next, p.Next+p.Lag, func(int64, []byte, []byte) error { count++; return nil }) != nil {
-			count, atMost = p.Lag, true
+		if !p.AtMost || g.replay(ctx, p, p.Next, p.End, func(int64, []byte, []byte) error { count++; return nil }) != nil {
+			count, atMost = p.Lag, atMost || p.AtMost
 		}
 		total += count
 	}

@@ -25,8 +25,8 @@ type Partition struct {
 	Next int64 `json:"next"`
 	// Behind is the plain difference of the offsets, from Next to Written, as Kafka's own tools give it.
 	Behind int64 `json:"behind"`
-	// Lag is the committed records from Next to End. With AtMost, some of those offsets were not looked at, and
-	// count as records.
+	// Lag is the committed records from Next to End. With AtMost they were not counted, and it is the
+	// difference of those two offsets.
 	Lag    int64 `json:"lag"`
 	AtMost bool  `json:"lag_at_most"`
 	// Owner is the ID of a member, or empty.
@@ -76,6 +76,7 @@ func (g *Group) findPartitions(ctx context.Context, topics []string) error {
 	if err != nil {
 		return err
 	}
+	g.layouts = layouts
 	for _, topic := range topics {
 		if err := layouts[topic].Err; errors.Is(err, sarama.ErrUnknownTopicOrPartition) {
 			g.Missing = append(g.Missing, topic)
