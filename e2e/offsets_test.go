@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/internal/cli"
 	"github.com/millrace-io/millrace/internal/cli/tools"
+	"github.com/millrace-io/millrace/internal/kafka/offsets"
 	"github.com/millrace-io/millrace/internal/kafkatest"
 	"github.com/millrace-io/millrace/internal/state"
 )
@@ -95,6 +97,47 @@ func TestOffsetsShowsTheLagAndOwnersOfATopology(t *testing.T) {
 	}
 	must(t, json.Unmarshal([]byte(r.bare(0, "offsets --json"+r.byName())), &got))
 	wantText(t, fmt.Sprint(got), "{Empty 3 [{0 10 10 0} {1 5 8 3}]}")
+}
+
+func TestOffsetsLagIsThatOfKafkasOwnToolLessTheMarkers(t *testing.T) {
+	r := newOffsetsRig(t)
+	kafkatest.Program(t, "java")
+	classpath := shellScript(t, "mvn", "jars", "kafka", "org.apache.kafka:kafka_2.13:4.3.2", "org.apache.kafka:kafka-tools:4.3.2", "org.slf4j:slf4j-simple:1.7.36")
+	transactional := r.kafka.Topic(1)
+	peer := r.kafka.Peer(kgo.TransactionalID(r.name))
+	for i := range 4 {
+		must(t, peer.BeginTransaction())
+		r.kafka.Produce(peer, kafkatest.Records(transactional, 0, kafkatest.Lines(5*i, 5*i+5))...)
+		must(t, peer.EndTransaction(t.Context(), kgo.TryCommit))
+	}
+	r.bare(0, "offsets --to 2 --topic "+r.topic+","+transactional+r.byName())
+	kafkatest.Eventually(t, "the last marker", func() bool { return strings.Contains(r.bare(0, "offsets"+r.byName()), transactional+" 0 2 0 24 ") })
+
+	out, err := exec.CommandContext(t.Context(), "java", "-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", classpath,
+		"org.apache.kafka.tools.consumer.group.ConsumerGroupCommand", "--bootstrap-server", r.kafka.Brokers, "--describe", "--group", r.name, "--timeout", "60000").CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	theirs := strings.Join(strings.Fields(string(out)), " ")
+
+	var shown offsets.Group
+	must(t, json.Unmarshal([]byte(r.bare(0, "offsets --json"+r.byName())), &shown))
+	sample, err := offsets.NewMeter(r.kafka.Client()).Sample(t.Context())
+	must(t, err)
+	sampled := sample.Groups[slices.IndexFunc(sample.Groups, func(g *offsets.Group) bool { return g.Name == r.name })]
+	all := slices.Concat(shown.Partitions, sampled.Partitions)
+	if len(all) != 6 {
+		t.Fatalf("got %+v, want three partitions twice", all)
+	}
+	markers := map[string]int64{transactional: 4}
+	for i, p := range all {
+		row := fmt.Sprintf("%s %d %d %d ", p.Topic, p.ID, p.Committed, p.End)
+		wantText(t, theirs, fmt.Sprint(row, p.Behind, " "))
+		// The other tests' groups may use up a sample's budget.
+		if i < len(shown.Partitions) || !p.AtMost {
+			wantText(t, theirs, fmt.Sprint(row, p.Lag+markers[p.Topic], " "))
+		}
+	}
 }
 
 func TestOffsetsMovesWhereTheRunnerThenReads(t *testing.T) {

@@ -73,7 +73,7 @@ func wantRefusal(t *testing.T, err error, text string) {
 	}
 }
 
-func TestMarkersAndAbortedOrOpenTransactionsAtTheEndAreNotLag(t *testing.T) {
+func TestMarkersAndAbortedOrOpenTransactionsAreNotLag(t *testing.T) {
 	r := onRealKafka(t)
 	r.begin(5)(kgo.TryCommit)
 	r.awaitEnd(6)
@@ -82,12 +82,12 @@ func TestMarkersAndAbortedOrOpenTransactionsAtTheEndAreNotLag(t *testing.T) {
 	r.begin(3000)(kgo.TryAbort)
 	r.awaitEnd(3013)
 	defer r.begin(7)(kgo.TryAbort)
-	r.wantLag(11, false)
+	r.wantLag(10, false)
 	g := r.read()
 	if unread, atMost := g.Unread(t.Context(), g.Partitions); unread != 10 || atMost {
 		t.Errorf("%d records are unread, want 10", unread)
 	}
-	for committed, lag := range map[int64]int64{10: 1, 11: 0, 500: 0, 3013: 0, 3015: 0} {
+	for committed, lag := range map[int64]int64{3: 7, 5: 5, 10: 1, 11: 0, 500: 0, 3013: 0, 3015: 0} {
 		r.commit(committed)
 		r.wantLag(lag, false)
 	}
