@@ -203,6 +203,7 @@ func (s *session) confirm(ctx context.Context, f flight) error {
 		return err
 	}
 	s.Part.Out.Add(delivered.events, delivered.bytes)
+	s.Part.Confirmed(f.batch)
 	s.Part.Step()
 	if f.batch.Len() > 0 {
 		s.working()
@@ -249,7 +250,7 @@ func (s *session) insist(ctx context.Context, b *event.Batch, rejected component
 	s.sending.Lock()
 	defer s.sending.Unlock()
 	for len(rejected) > 0 {
-		s.Part.Trouble(sinkTrouble, describe(b, rejected[0], "it is retried (on_error: retry)"))
+		s.Part.Trouble(sinkTrouble, retried(b, rejected[0]))
 		if err := s.retries.Sleep(ctx); err != nil {
 			return err
 		}
