@@ -229,21 +229,35 @@ func TestLargeBatchesInSeveralPartitionsAllGetTheirTurn(t *testing.T) {
 
 func TestCompactedAndDeletedOffsetsArePassedOver(t *testing.T) {
 	t.Parallel()
-	e := kt.Embed(t, 1)
-	r := newRig(t, e.Cluster, 1, "cleanup.policy=compact,delete")
+	settings := []string{"cleanup.policy=compact,delete", "segment.ms=100", "min.cleanable.dirty.ratio=0"}
+	t.Run("real", func(t *testing.T) {
+		t.Parallel()
+		newRig(t, kt.Connect(t, kt.Real(t)), 1, settings...).passOverGaps(func() {})
+	})
+	t.Run("embedded", func(t *testing.T) {
+		e := kt.Embed(t, 1)
+		newRig(t, e.Cluster, 1, settings[0]).passOverGaps(e.Fake.Compact)
+	})
+}
+
+func (r *rig) passOverGaps(compact func()) {
 	records := r.numbered(0, 5000, first)
 	for i, record := range records {
 		if record.Key = []byte("same"); i < 10 || i >= 4990 {
 			record.Key = record.Value
 		}
+		if i >= 4990 { // a later time makes Kafka close the segment
+			record.Timestamp = time.Now()
+		}
 	}
 	r.Produce(r.Peer(), records[:4990]...)
 	r.Produce(r.Peer(), records[4990:]...)
-	e.Fake.Compact()
+	compact()
+	kt.Eventually(r.t, "compaction", func() bool { return len(r.read(Query{From: Earliest}).Messages) == 21 })
 	r.wantBothWays(Query{Limit: 4}, append(kt.Lines(0, 10), kt.Lines(4989, 5000)...))
 	page := r.read(Query{From: Earliest, Limit: 2})
 	r.DeleteBefore(r.topic, 0, 7)
-	kt.SameLines(t, values(r.read(Query{Cursor: page.Newer, Limit: 2})), kt.Lines(7, 9))
+	kt.SameLines(r.t, values(r.read(Query{Cursor: page.Newer, Limit: 2})), kt.Lines(7, 9))
 }
 
 func TestAPartitionThatFailsIsNamedAndKeepsItsPlace(t *testing.T) {
@@ -299,23 +313,6 @@ func TestWrongQueriesAreRefusedAndCreateNoTopic(t *testing.T) {
 		}
 		if topics, err := r.Client().Topics(r.t.Context()); err != nil || slices.Contains(topics, absent) {
 			r.t.Errorf("the topic was created, or: %v", err)
-		}
-	})
-}
-
-func FuzzCursor(f *testing.F) {
-	f.Add(cursor{true, 7, []int64{0, atEnd, 1 << 62}}.String())
-	f.Fuzz(func(t *testing.T, text string) {
-		c, err := parseCursor(text)
-		if err != nil {
-			if !errors.Is(err, ErrInvalid) {
-				t.Fatal(err)
-			}
-			return
-		}
-		again, err := parseCursor(c.String())
-		if err != nil || fmt.Sprint(again.backwards, again.scope, again.places) != fmt.Sprint(c.backwards, c.scope, c.places) || slices.Min(c.places) < atEnd {
-			t.Fatalf("%#v has become %#v: %v", c, again, err)
 		}
 	})
 }

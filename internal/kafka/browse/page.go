@@ -17,8 +17,8 @@ import (
 const (
 	// callTime bounds a call whose brokers are slow, apart from its Wait.
 	callTime = 25 * time.Second
-	// pollPause keeps a poll from spinning when a broker ends its waits early.
-	pollPause = 100 * time.Millisecond
+	// A pause that grows from one to the other keeps a poll from spinning when a broker ends its waits early.
+	firstPause, longestPause = 50 * time.Millisecond, time.Second
 )
 
 // Read returns a page, whose keys, values and headers are cut short.
@@ -61,8 +61,8 @@ func read(ctx context.Context, client *kafka.Client, q Query, c cuts, b budget) 
 		return nil, err
 	}
 	r.fill()
-	for !r.Backwards && len(r.Messages) == 0 && r.Stopped == StopEnd && len(r.live()) > 0 && time.Now().Before(until) && ctx.Err() == nil {
-		r.await(ctx, until)
+	for pause := firstPause; r.idle() && time.Now().Before(until) && ctx.Err() == nil; pause = min(2*pause, longestPause) {
+		r.await(ctx, until, pause)
 		r.fill()
 	}
 	if len(r.live()) == 0 && len(r.Messages) == 0 {
@@ -168,9 +168,14 @@ func (r *reader) ask(timestamp int64, set func(*lane, int64)) {
 	}
 }
 
+// idle reports whether the page has come to the topic's end with nothing to show.
+func (r *reader) idle() bool {
+	return !r.Backwards && len(r.Messages) == 0 && r.Stopped == StopEnd && len(r.live()) > 0
+}
+
 // await waits for the lanes' ends to move.
-func (r *reader) await(ctx context.Context, until time.Time) {
-	pause := time.After(min(pollPause, time.Until(until)))
+func (r *reader) await(ctx context.Context, until time.Time, least time.Duration) {
+	pause := time.After(min(least, time.Until(until)))
 	var looks []consumer.Look
 	for _, l := range r.live() {
 		looks = append(looks, consumer.Look{Partition: l.Partition, From: l.edge, Bytes: 1})

@@ -123,9 +123,8 @@ func TestCompactedOffsetsAreNotLagNorThoseOfAFormerTopic(t *testing.T) {
 	r.want(86, 86, false)
 }
 
-func TestASampleOfManyTopicsTakesFewRequests(t *testing.T) {
-	const topics = 1000
-	r := newMeterRig(t)
+// fallBehind makes topics, and a group that is two records behind in each.
+func fallBehind(t testing.TB, c *kafkatest.Cluster, topics int) {
 	create := kmsg.NewPtrCreateTopicsRequest()
 	var records []*kgo.Record
 	var moves []offsets.Move
@@ -134,12 +133,20 @@ func TestASampleOfManyTopicsTakesFewRequests(t *testing.T) {
 		create.Topics = append(create.Topics, kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: 1, ReplicationFactor: 1})
 		records, moves = append(records, kafkatest.Records(name, 0, kafkatest.Lines(0, 3))...), append(moves, offsets.Move{Topic: name, New: 1})
 	}
-	peer := r.Peer()
+	peer := c.Peer()
 	_, err := create.RequestWith(t.Context(), peer)
 	kafkatest.Check(t, err)
-	r.Produce(peer, records...)
+	c.Produce(peer, records...)
 	peer.Close()
-	kafkatest.Check(t, r.read().Commit(t.Context(), moves))
+	g, err := offsets.Describe(t.Context(), c.Client(), "group")
+	kafkatest.Check(t, err)
+	kafkatest.Check(t, g.Commit(t.Context(), moves))
+}
+
+func TestASampleOfManyTopicsTakesFewRequests(t *testing.T) {
+	const topics = 1000
+	r := newMeterRig(t)
+	fallBehind(t, r.Cluster, topics)
 	kafkatest.Eventually(t, "an exact lag", func() bool {
 		s := r.sample()
 		if n := r.requests.Load(); n > 50 || len(s.Ranges) != topics+1 {
@@ -150,4 +157,21 @@ func TestASampleOfManyTopicsTakesFewRequests(t *testing.T) {
 	})
 	r.sample()
 	r.wantNoFetch()
+}
+
+func BenchmarkSampleOf1000Topics(b *testing.B) {
+	c := kafkatest.Embed(b, 3)
+	fallBehind(b, c.Cluster, 1000)
+	for _, name := range []string{"first", "later"} {
+		b.Run(name, func(b *testing.B) {
+			meter := offsets.NewMeter(c.Client())
+			for b.Loop() {
+				if name == "first" {
+					meter = offsets.NewMeter(c.Client())
+				}
+				_, err := meter.Sample(b.Context())
+				kafkatest.Check(b, err)
+			}
+		})
+	}
 }
