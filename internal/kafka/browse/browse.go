@@ -8,9 +8,10 @@ import (
 )
 
 const (
-	// DefaultLimit and MaxLimit count the messages of a page.
+	// DefaultLimit is the messages of a page, unless the query says otherwise.
 	DefaultLimit = 50
-	MaxLimit     = 500
+	// MaxLimit is the most that it may say.
+	MaxLimit = 500
 	// MaxWait is the longest poll.
 	MaxWait = 30 * time.Second
 	// MaxSearch is the longest text to search for, in bytes.

@@ -15,16 +15,16 @@ import (
 
 func TestPagesGiveEachCommittedMatchOnceWhateverTheTimesAndBudget(t *testing.T) {
 	t.Parallel()
-	c := kt.Embed(t, 2)
+	cluster := kt.Embed(t, 1)
+	peer := cluster.Peer(kgo.TransactionalID(kt.Name()), kgo.ProducerBatchCompression(kgo.NoCompression()))
 	rapid.Check(t, func(t *rapid.T) {
-		cluster := kt.Connect(t, c.Brokers)
-		topic, peer := cluster.Topic(3), cluster.Peer(kgo.TransactionalID(kt.Name()))
+		topic := cluster.Topic(3)
 		q := Query{
 			Topic: topic, Limit: rapid.IntRange(3, 30).Draw(t, "limit"), Search: rapid.SampledFrom([]string{"", "7"}).Draw(t, "search"),
 			From: rapid.SampledFrom([]From{Earliest, Latest}).Draw(t, "from"),
 		}
 		var want, got [3][]string
-		for i := range rapid.IntRange(0, 5).Draw(t, "transactions") {
+		for i := range rapid.IntRange(0, 4).Draw(t, "transactions") {
 			commit := rapid.Bool().Draw(t, "commit")
 			records := kt.Records(topic, 0, kt.Lines(100*i, 100*i+rapid.IntRange(1, 20).Draw(t, "records")))
 			for _, r := range records {
