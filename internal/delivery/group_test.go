@@ -262,6 +262,6 @@ func TestAnOptionalChannelDropsWhatDoesNotFitAndHoldsNothingBack(t *testing.T) {
 		if kt.SameLines(t, optional.lines(), kt.Lines(0, kept)); kept == 0 || kept == 1000 {
 			t.Fatalf("it has kept %d of 1000 lines", kept)
 		}
-		hasCounted(t, drops, counts{in: 1000, out: 60, dropped: int64(1000 - kept)})
+		hasCounted(t, drops, counts{in: 1000, out: int64(kept), dropped: int64(1000 - kept)})
 	})
 }
