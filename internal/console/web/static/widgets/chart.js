@@ -15,13 +15,14 @@ let pointed = null;
  * @property {{name: string, look: string, values: (number|null)[], filled?: boolean}[]} lines
  * @property {{name: string, look: string, holds: boolean[]}[]} [bands] Each marks the stretch that ends at a time.
  * @property {(value: number|null) => string} format
+ * @property {number} [leastTop] How high the axis goes at least.
  * @property {(most: number) => number} [unit] What the axis counts in, so that its marks are round.
  */
 
 /** @type {(chart: Chart) => import('../lib/dom.js').View} */
-export function chart({ label, times, lines, bands = [], format, unit = () => 1 }) {
+export function chart({ label, times, lines, bands = [], format, leastTop = 1, unit = () => 1 }) {
   const [first, last] = [times[0], times.at(-1)];
-  const most = Math.max(1, ...lines.flatMap((line) => line.values));
+  const most = Math.max(leastTop, ...lines.flatMap((line) => line.values));
   const step = roundStep(most / unit(most) / 4) * unit(most);
   const levels = Array.from({ length: Math.ceil(most / step) + 1 }, (_, i) => i * step);
   const x = (time) => ((time - first) / (last - first)) * 100;

@@ -1,5 +1,5 @@
 // JSON laid out as a tree that folds.
-import { h, redraw } from '../lib/dom.js';
+import { h } from '../lib/dom.js';
 import { count, plural } from '../lib/format.js';
 import { visible } from './text.js';
 
@@ -11,9 +11,10 @@ const OPEN_LINES = 400;
  * Draws a value. The folds are kept in the value itself, and so last as long as its message.
  * @param {import('../lib/json.js').Value} root
  * @param {string} sought
+ * @param {() => void} changed Called after a fold.
  * @returns {import('../lib/dom.js').View}
  */
-export function jsonTree(root, sought) {
+export function jsonTree(root, sought, changed) {
   let lines = 0;
   const draw = (value, depth, comma) => {
     lines++;
@@ -27,7 +28,7 @@ export function jsonTree(root, sought) {
     const { items, brackets, open, shown } = value;
     const change = (changes) => () => {
       Object.assign(value, changes);
-      redraw();
+      changed();
     };
     const size = plural(items.length, brackets === '{}' ? 'key' : 'item');
     return h('div',
