@@ -22,24 +22,21 @@ export function messages({ get, query, signal }, topic) {
 
   /** Stands for the present spell of following, if there is one. @type {object|null} */
   let following = query.follow && newestFirst ? {} : null;
-  const follow = () => {
-    const spell = following;
-    reader.follow(() => spell && spell === following && !signal.aborted, search !== '');
-  };
+  const follow = (spell) => reader.follow(() => spell && spell === following && !signal.aborted, search !== '');
   const toggle = () => {
     if (!newestFirst) return visit(topic, { partition, search, follow: 1 });
     following = following ? null : {};
     adjust({ follow: following && 1 });
-    follow();
+    follow(following);
   };
-  const start = async () => {
+  const start = async (spell) => {
     await reader.read('first', { from, offset, time });
     const linked = reader.messages.find((message) => idOf(message) === query.open);
     if (linked) Object.assign(linked, { open: true, drawn: null });
     redraw();
-    follow();
+    follow(spell);
   };
-  start();
+  start(following);
 
   return {
     title: `Messages of ${topic}`,
