@@ -26,7 +26,7 @@ Its other half, millrace-topology, processes them from there.
   millrace agent -c agent.yaml    run the agent`,
 	}
 	root.AddCommand(agentCommand(), demoCommand(), brokerCommand(), positionsCommand(), channelCommand(), deadLettersCommand())
-	root.AddCommand(initCommand(), pluginCommand())
+	root.AddCommand(initCommand(), pluginCommand(), consoleCommand())
 	root.AddCommand(tools.Commands(cli.Components())...)
 	root.AddCommand(live.Commands(cli.Components())...)
 	return cli.Execute(root)
