@@ -59,21 +59,21 @@ func (a *api) routes() http.Handler {
 
 func (a *api) endpoints() map[string]endpoint {
 	return map[string]endpoint{
-		"/api/openapi.json":                                 func(*http.Request) (any, error) { return json.RawMessage(description), nil },
-		"/api/overview":                                     a.overview,
-		"/api/brokers":                                      a.measured(brokers),
-		"/api/brokers/{broker}":                             a.measured(a.broker),
-		"/api/topics":                                       a.measured(topics),
-		"/api/topics/{topic}":                               a.measured(a.topic),
-		"/api/topics/{topic}/history":                       a.measured(a.topicHistory),
-		"/api/topics/{topic}/messages":                      a.messages,
+		"/api/openapi.json":            func(*http.Request) (any, error) { return json.RawMessage(description), nil },
+		"/api/overview":                a.overview,
+		"/api/brokers":                 a.measured(brokers),
+		"/api/brokers/{broker}":        a.measured(a.broker),
+		"/api/topics":                  a.measured(topics),
+		"/api/topics/{topic}":          a.measured(a.topic),
+		"/api/topics/{topic}/history":  a.measured(a.topicHistory),
+		"/api/topics/{topic}/messages": a.messages,
 		"/api/topics/{topic}/messages/{partition}/{offset}": a.message,
-		"/api/groups":                                       a.measured(groups),
-		"/api/groups/{group}":                               a.measured(group),
-		"/api/fleet":                                        a.wholeFleet,
-		"/api/daemons/{daemon}":                             a.daemon,
-		"/api/topologies/{topology}":                        a.topology,
-		"/api/topologies/{topology}/history":                a.measured(a.topologyHistory),
+		"/api/groups":                        a.measured(groups),
+		"/api/groups/{group}":                a.measured(group),
+		"/api/fleet":                         a.wholeFleet,
+		"/api/daemons/{daemon}":              a.daemon,
+		"/api/topologies/{topology}":         a.topology,
+		"/api/topologies/{topology}/history": a.measured(a.topologyHistory),
 	}
 }
 

@@ -46,7 +46,7 @@ func decode(text []byte) (*status.Report, error) {
 		return nil, fmt.Errorf("it has more than %d nodes, %d edges or %d inputs", maxNodes, maxEdges, maxInputs)
 	case !normalize(&r.Started) || !normalize(&r.Time):
 		return nil, errors.New("it has a time outside the years 1 to 9999")
-	case !inRange(r.DeadLetters.Total) || r.IntervalSeconds < 0:
+	case !inRange(r.DeadLetters.Total, r.Losses) || r.IntervalSeconds < 0:
 		return nil, errNumber
 	}
 	r.DeadLetters.Recent = slices.Clone(last(r.DeadLetters.Recent, maxLetters))

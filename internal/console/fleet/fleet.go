@@ -7,7 +7,6 @@ package fleet
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"sync"
 	"time"
 
@@ -90,8 +89,8 @@ func (f *Fleet) add(d *daemon, from, now time.Time) error {
 	}
 	f.daemons[d.ID], f.bytes = d, f.bytes+d.size
 	span := d.compare(former)
-	// A clock that is ahead would pile a whole backlog of reports on the present.
-	if now.Sub(from) < remembered || !d.Time.After(now) {
+	// In a backlog, a clock that is ahead would pile all its reports on the present.
+	if now.Sub(d.seen) <= remembered && (now.Sub(from) < remembered || !d.Time.After(now)) {
 		f.chart(d, span)
 	}
 	return nil
@@ -175,7 +174,7 @@ func (f *Fleet) chart(d *daemon, span time.Duration) {
 
 // forget drops what is older than an hour.
 func (f *Fleet) forget(now time.Time) {
-	for d := range maps.Values(f.daemons) {
+	for _, d := range f.daemons {
 		if now.Sub(d.seen) > remembered {
 			f.remove(d.ID)
 		}

@@ -30,6 +30,7 @@ type Health struct {
 	Out         float64  `json:"out_per_second"`
 	Failed      float64  `json:"failed_per_second"`
 	DeadLetters int64    `json:"dead_letters"`
+	Losses      int64    `json:"losses"`
 }
 
 // Daemon sums up an agent or a runner.
@@ -95,15 +96,25 @@ func (d *daemon) live(now time.Time) bool {
 	return !d.Stopped && now.Sub(d.seen) <= missedReports*d.interval()+5*time.Second
 }
 
+func (d *daemon) losses() int64 {
+	losses := d.Losses
+	for _, n := range d.Nodes {
+		if n.Counts != nil {
+			losses = sum(losses, n.Counts.Losses)
+		}
+	}
+	return losses
+}
+
 func (d *daemon) summary(now time.Time) Daemon {
 	s := Daemon{ID: d.ID, Role: d.Role, Host: d.Host, Build: d.Build, Started: d.Started, LastSeen: d.seen}
-	s.Health = Health{Name: d.Name, State: Running, Problems: []string{}, DeadLetters: d.DeadLetters.Total}
+	s.Health = Health{Name: d.Name, State: Running, Problems: []string{}, DeadLetters: d.DeadLetters.Total, Losses: d.losses()}
 	if d.Stopped {
 		s.State = Stopped
 		return s
 	}
 	live := d.live(now)
-	s.Problems = appendNew(s.Problems, d.NotReady)
+	s.Problems = appendNew(appendNew(s.Problems, d.NotReady), d.Troubles)
 	for i, n := range d.Nodes {
 		if s.Problems, s.BehindBytes = appendNew(s.Problems, n.Troubles), sum(s.BehindBytes, n.BehindBytes); !live {
 			continue
@@ -137,7 +148,7 @@ func current(runners []*daemon, now time.Time) []*daemon {
 func topologyOf(runners []*daemon, now time.Time) Topology {
 	t := Topology{Health: Health{Name: runners[0].Name, Problems: []string{}}, Group: runners[0].Name}
 	for _, d := range runners {
-		t.DeadLetters = sum(t.DeadLetters, d.DeadLetters.Total)
+		t.DeadLetters, t.Losses = sum(t.DeadLetters, d.DeadLetters.Total), sum(t.Losses, d.losses())
 	}
 	var events status.Histogram
 	for _, d := range current(runners, now) {
