@@ -29,7 +29,6 @@ name: ${NAME}
 kafka: {brokers: '${BROKERS}'}
 admin: {listen: '127.0.0.1:0'}
 report: {topic: '${REPORTS}', interval: 1s}
-commit_interval: 200ms
 spouts:
   logs: {topics: '${LOGS}'}
 bolts:
@@ -126,7 +125,8 @@ func browserFleet(b *browserTab, name, logs string) {
 	b.press("#runners a")
 	b.see(".heading", "Runner of "+name)
 	b.press("a", "Read the events in")
-	b.see(".message", "window.ran=1")
+	b.press(".message > button")
+	b.see(".json", `"component": "parse"`, "<script>window.ran=1</script>")
 	b.inspect("dead-letters")
 }
 

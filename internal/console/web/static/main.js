@@ -57,5 +57,6 @@ addEventListener('redraw', () => {
     patch(document.getElementById('app'), shell(state));
   });
 });
+addEventListener('resize', redraw);
 addEventListener('hashchange', open);
 open();

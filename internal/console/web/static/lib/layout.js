@@ -1,8 +1,6 @@
-// Lays a wiring out in layers, top to bottom: pipelines are long and thin, and a page scrolls that way.
+// Lays a wiring out in layers, from top to bottom.
 
-const GAP_ACROSS = 24;
-const GAP_DOWN = 34;
-const GAP_LABELLED = 54;
+const GAP_WITHIN = 28;
 const LANE = 16;
 const SWEEPS = 4;
 
@@ -10,10 +8,11 @@ const SWEEPS = 4;
 
 /**
  * @param {{width: number, height: number}[]} sizes One for each node.
- * @param {{from: number, to: number, label?: string}[]} edges
+ * @param {{from: number, to: number}[]} edges
+ * @param {number} gap Between layers.
  * @returns {{boxes: Box[], routes: Box[][], width: number, height: number}} A route has the boxes that an edge passes.
  */
-export function layOut(sizes, edges) {
+export function layOut(sizes, edges, gap) {
   const boxes = rank(sizes.length, edges).map((layer, i) => ({ ...sizes[i], layer, above: [], below: [] }));
   const layers = Array.from({ length: Math.max(0, ...boxes.map((box) => box.layer + 1)) }, () => []);
   for (const box of boxes) layers[box.layer].push(box);
@@ -43,9 +42,7 @@ export function layOut(sizes, edges) {
   const left = Math.min(...all.map((box) => box.x - box.width / 2));
   let bottom = 0;
   layers.forEach((layer, i) => {
-    const labelled = edges.some((edge) => edge.label && boxes[edge.to].layer === i);
-    const fans = layer.some((box) => box.above.some((other) => Math.abs(other.x - (box.x - left)) > 1));
-    const y = i === 0 ? 0 : bottom + (labelled || fans ? GAP_LABELLED : GAP_DOWN);
+    const y = i === 0 ? 0 : bottom + gap;
     const height = Math.max(0, ...layer.map((box) => box.height));
     for (const box of layer) Object.assign(box, { x: box.x - left, y, height: box.lane ? height : box.height });
     bottom = y + height;
@@ -59,7 +56,7 @@ export function layOut(sizes, edges) {
  * @param {{from: number, to: number}[]} edges
  * @returns {number[]}
  */
-function rank(nodes, edges) {
+export function rank(nodes, edges) {
   const seen = new Set();
   const order = [];
   const visit = (node) => {
@@ -94,7 +91,7 @@ function place(layer, side) {
   let room = 0;
   for (const box of layer) {
     box.room = room + box.width / 2;
-    room += box.width + GAP_ACROSS;
+    room += box.width + GAP_WITHIN;
     let pool = { boxes: [box], total: box.wish - box.room };
     while (pools.length && pools.at(-1).total / pools.at(-1).boxes.length > pool.total / pool.boxes.length) {
       const before = pools.pop();

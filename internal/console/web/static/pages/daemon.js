@@ -62,7 +62,7 @@ const flow = (of) => [
 const workings = ({ nodes, edges, inputs, dead_letters: letters }, agent) => [
   card('Wiring', graph(nodes, edges), 'Events a second'),
   card('Components', componentTable(nodes), 'Events since the start'),
-  inputs.length > 0 && card('Inputs', table('inputs', inputs, [links('Topic', 'topic', 'topics'), words('Spout', 'spout'), lagColumn, ...latencyColumns],
+  inputs.length > 0 && card('Inputs', table('inputs', inputs, [links('Topic', 'topic', 'topics'), words('Read by', 'spout'), lagColumn, ...latencyColumns],
     { key: (input) => `${input.topic} ${input.spout}` })),
   lettersCard(letters, agent),
 ];

@@ -7,6 +7,9 @@ const TIME_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 720
 
 /** The time that is pointed at. All charts share it. @type {number|null} */
 let pointed = null;
+addEventListener('hashchange', () => {
+  pointed = null;
+});
 
 /**
  * @typedef {object} Chart

@@ -13,6 +13,7 @@ import { clip, plain, visible } from './text.js';
 /** @typedef {{encoding: 'text'|'base64', data: string, size: number, cut: boolean}} Data */
 
 const PREVIEW = 240;
+const BEFORE_MATCH = 24;
 const SHOWN_A_STEP = 64 << 10;
 
 /** @type {(data: Data) => Uint8Array} */
@@ -29,6 +30,12 @@ function brief(data, search, most) {
   return visible(clip(data.cut ? `${data.data}…` : data.data, most), search);
 }
 
+/** Drops the start of a text, if a row would else end before the match. @type {(data: Data|null, search: string) => Data|null} */
+function nearMatch(data, search) {
+  const at = data?.encoding === 'text' ? data.data.toLowerCase().indexOf(search.toLowerCase()) : -1;
+  return at > 2 * BEFORE_MATCH ? { ...data, data: `…${data.data.slice(at - BEFORE_MATCH)}` } : data;
+}
+
 /** @type {(message: any, context: Context) => Child} */
 export function messageRow(message, context) {
   const change = (changes) => {
@@ -40,7 +47,7 @@ export function messageRow(message, context) {
     h('button', { 'aria-expanded': String(message.open === true), onclick: () => change({ open: !message.open }) },
       h('span', message.partition), h('span', message.offset), h('span.muted', message.time ? moment(message.time) : '–'),
       h('span.data', { class: !message.key && 'absent' }, brief(message.key, context.search, PREVIEW)),
-      h('span.data', brief(message.value, context.search, PREVIEW))),
+      h('span.data', brief(nearMatch(message.value, context.search), context.search, PREVIEW))),
     message.open && detail(message, context, change));
   return message.drawn;
 }
