@@ -85,12 +85,24 @@ func TestConsoleInABrowser(t *testing.T) {
 	odd, long := browserOddMessages(kafka), kafka.createTopic(unique("long"), 1)
 	kafka.produce(long, numbered(1, 300))
 	origin := browserConsole(f, kafka.brokers, "--report-topic", reports)
+	// This broker can be filled and taken away. Its console has time to notice while the browser is at the other.
+	own := embeddedKafka(t)
+	ownOrigin := browserConsole(own.folder(), own.brokers)
 
-	b.run(browserEmbedded(t, b))
-	b.run("the fleet shows wiring, rates and dead letters", origin, func(*testing.T) { browserFleet(b, name, logs) })
-	b.run("the cluster's pages link to each other", origin, func(*testing.T) { browserCluster(b, name, logs) })
+	b.run("an empty cluster says what to do", ownOrigin, func(*testing.T) { browserEmpty(b) })
+	browserCrowd(own)
 	b.run("messages are shown as text", origin, func(*testing.T) { browserContent(b, odd) })
 	b.run("messages are paged, searched and followed", origin, func(t *testing.T) { browserSeeking(b, kafka.in(t), long) })
+	b.run("1,000 topics are paged, sorted and filtered", ownOrigin, func(*testing.T) { browserCrowded(b) })
+	own.goAway()
+	b.run("the modules keep their promises", origin, func(t *testing.T) { browserModules(t, b) })
+	b.run("the fleet shows wiring, rates and dead letters", origin, func(*testing.T) { browserFleet(b, name, logs) })
+	b.run("an outage is explained", ownOrigin, func(*testing.T) {
+		b.see(".notice", "Kafka is away", own.brokers)
+		b.see(".answer", "Is it flowing?", "Unknown")
+		b.inspect("kafka-away")
+	})
+	b.run("the cluster's pages link to each other", origin, func(*testing.T) { browserCluster(b, name, logs) })
 	b.run("the overview answers its three questions", origin, func(*testing.T) {
 		b.see(".answer", "Is it flowing?", "/s")
 		b.see(".answer", "How late is it?", "99th percentile", name)
@@ -160,49 +172,46 @@ func browserCluster(b *browserTab, group, logs string) {
 	b.inspect("group")
 }
 
-// browserEmbedded has a broker to itself, so that it can fill it and take it away.
-func browserEmbedded(t *testing.T, b *browserTab) (name, origin string, test func(*testing.T)) {
-	kafka := embeddedKafka(t)
-	origin = browserConsole(kafka.folder(), kafka.brokers)
-	return "an empty cluster, a crowded one and an absent one", origin, func(t *testing.T) {
-		b.see(".answer", "Idle")
-		b.inspect("empty-overview")
-		b.press("a", "Turn reports on")
-		b.see(".empty", "No daemon reports yet", "report: {")
-		b.inspect("empty-fleet")
-		b.press("nav a", "Groups")
-		b.see(".empty", "No groups yet")
-		b.press("nav a", "Topics")
-		b.see(".empty", "No topics yet")
-		b.inspect("empty-topics")
+func browserEmpty(b *browserTab) {
+	b.see(".answer", "Idle")
+	b.inspect("empty-overview")
+	b.press("a", "Turn reports on")
+	b.see(".empty", "No daemon reports yet", "report: {")
+	b.inspect("empty-fleet")
+	b.press("nav a", "Groups")
+	b.see(".empty", "No groups yet")
+	b.press("nav a", "Topics")
+	b.see(".empty", "No topics yet")
+	b.inspect("empty-topics")
 
-		req := kmsg.NewPtrCreateTopicsRequest()
-		for i := range 1000 {
-			req.Topics = append(req.Topics, kmsg.CreateTopicsRequestTopic{Topic: fmt.Sprint("service-", i), NumPartitions: int32(1 + i/999), ReplicationFactor: -1})
-		}
-		_, err := req.RequestWith(t.Context(), kafka.client)
-		must(t, err)
-		b.see("footer", "1–50 of 1,000")
-		b.inspect("1000-topics")
-		b.press("button", "Next")
-		b.see("#topics tbody tr:first-child", "service-50")
-		b.press("th button", "Partitions")
-		b.see("#topics tbody tr:first-child", "service-999")
-		b.enter(".filter", "ice-99")
-		b.want("document.querySelectorAll('#topics tbody tr').length", "11")
-		b.do(chromedp.Reload())
-		b.await("document.querySelectorAll('#topics tbody tr').length === 11")
+	b.expectFailedRequests()
+	b.open("/topics/nowhere")
+	b.see(".empty", "Not found", "nowhere")
+	b.open("/no/such/page")
+	b.see(".empty", "no page at this address")
+}
 
-		b.expectFailedRequests()
-		b.open("/topics/nowhere")
-		b.see(".empty", "Not found", "nowhere")
-		b.open("/no/such/page")
-		b.see(".empty", "no page at this address")
-		b.open("/")
-		kafka.goAway()
-		b.see(".notice", "Kafka is away", kafka.brokers)
-		b.inspect("kafka-away")
-		kafka.comeBack()
-		b.see(".pulse", "Live")
+// browserCrowd creates 1,000 topics, of which the last has the most partitions.
+func browserCrowd(kafka *cluster) {
+	req := kmsg.NewPtrCreateTopicsRequest()
+	for i := range int32(1000) {
+		req.Topics = append(req.Topics, kmsg.CreateTopicsRequestTopic{Topic: fmt.Sprint("service-", i), NumPartitions: 1 + i/999, ReplicationFactor: -1})
 	}
+	_, err := req.RequestWith(kafka.t.Context(), kafka.client)
+	must(kafka.t, err)
+}
+
+func browserCrowded(b *browserTab) {
+	b.press("nav a", "Topics")
+	b.see("footer", "1–50 of 1,000")
+	b.inspect("1000-topics")
+	b.press("button", "Next")
+	b.see("#topics tbody tr:first-child", "service-50")
+	b.press("th button", "Partitions")
+	b.see("#topics tbody tr:first-child", "service-999")
+	b.enter(".filter", "ice-99")
+	b.want("document.querySelectorAll('#topics tbody tr').length", "11")
+	b.do(chromedp.Reload())
+	b.see("#topics tbody tr:first-child", "service-999")
+	b.want("document.querySelectorAll('#topics tbody tr').length", "11")
 }

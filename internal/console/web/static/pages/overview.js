@@ -92,6 +92,7 @@ function losses(cluster, { daemons }) {
   const lost = sum(daemons, (daemon) => daemon.losses);
   const [, ...verdict] = [
     [lost, 'bad', 'Data was lost'],
+    [!cluster.connected, 'idle', 'Unknown'],
     [cluster.dead_letters, 'warn', 'Some set aside'],
     [true, 'good', 'None reported'],
   ].find(([holds]) => holds);

@@ -67,7 +67,7 @@ export const topologyColumns = [
 /** @type {(...own: Column[]) => Column[]} */
 export const daemonColumns = (...own) => [
   { title: 'Host', value: (d) => d.host, cell: (d) => link(['fleet', 'daemons', d.id], d.host) },
-  stateColumn, words('Version', 'build', true), ...rateColumns, ...own, lettersColumn,
+  stateColumn, words('ID', 'id', true), words('Version', 'build', true), ...rateColumns, ...own, lettersColumn,
   { title: 'Last report', minor: true, value: (d) => Date.parse(d.last_seen), number: (time) => `${since(time)} ago` },
 ];
 
