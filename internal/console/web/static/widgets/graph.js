@@ -11,6 +11,8 @@ import { clip, plain } from './text.js';
 const [LEAST_WIDTH, MOST_WIDTH, HEIGHT] = [148, 208, 68];
 const GAP = 36;
 const PAD = 12;
+// About how wide a letter is.
+const [LETTER, NAME_LETTER] = [5.8, 7.2];
 const TOPICS = new Set(['topic', 'shuffle', 'state']);
 
 /**
@@ -41,7 +43,14 @@ export function graph(nodes, allEdges) {
 }
 
 /** @type {(text: string, width: number, letter?: number) => string} */
-const fit = (text, width, letter = 5.8) => clip(text, Math.floor((width - 2 * PAD) / letter));
+const fit = (text, width, letter = LETTER) => clip(text, Math.floor((width - 2 * PAD) / letter));
+
+/** Breaks a name in two if it is too long, after a separator if it can. @type {(name: string, most: number) => string[]} */
+function wrap(name, most) {
+  if (name.length <= most) return [name];
+  const at = /^.+[-._]/.exec(name.slice(0, most))?.[0].length ?? most;
+  return [name.slice(0, at), name.slice(at)];
+}
 
 /** @type {(from: any, to: any, route: Box[], turn: (x: number, y: number) => number[]) => Child} */
 function wire(from, to, route, turn) {
@@ -77,15 +86,17 @@ function box(node, width) {
   const { kind, name, notes, counts, rates } = node;
   const [tone, faultText] = fault(node);
   const about = plain((notes[0]?.includes(kind) ? notes : [kind, ...notes]).join(' · '));
-  const aside = (node.behind_bytes && `${bytes(node.behind_bytes)} behind`) || (node.used_bytes && `${bytes(node.used_bytes)} held`);
-  const top = counts ? 21 : 30;
+  const aside = (node.behind_bytes && `${bytes(node.behind_bytes)} behind`) || (node.used_bytes && `${bytes(node.used_bytes)}${width > 180 ? ' held' : ''}`);
+  // A node that counts nothing has room for a second line of its name.
+  const lines = counts ? [plain(name)] : wrap(plain(name), Math.floor((width - 2 * PAD) / NAME_LETTER));
+  const top = counts || lines.length > 1 ? 21 : 30;
   const content = [
     h('title', [name, about, ...node.troubles].map(plain).join('\n')),
     h('rect.box', { class: tone, width, height: HEIGHT, rx: 8 }),
-    h('text.name', { x: PAD, y: top }, fit(plain(name), width, 7.2)),
-    h('text', { x: PAD, y: top + 16 }, fit(about, width)),
+    lines.map((line, i) => h('text.name', { x: PAD, y: top + 16 * i }, fit(line, width, NAME_LETTER))),
+    h('text', { x: PAD, y: top + 16 * lines.length }, fit(about, width)),
     counts && h('text.rate', { x: PAD, y: 57 }, rate((kind === 'source' || kind === 'spout' ? rates?.out : rates?.in) ?? 0)),
-    h('text', { class: tone && `fault ${tone}`, x: width - PAD, y: counts ? 57 : 61, 'text-anchor': 'end' }, faultText || aside || ''),
+    h('text', { class: tone && `fault ${tone}`, x: width - PAD, y: counts ? 57 : 61, 'text-anchor': 'end' }, fit(faultText || aside || '', width - 48)),
     node.capacity_bytes > 0 && h('rect.fill', { x: 8, y: HEIGHT - 3, height: 2, width: (width - 16) * Math.min((node.used_bytes ?? 0) / node.capacity_bytes, 1) }),
   ];
   if (TOPICS.has(kind) && !name.includes('%{')) return h('a.store', { href: href(['topics', name]) }, content);
