@@ -27,7 +27,6 @@ type rig struct {
 	*kafkatest.Cluster
 	t       *testing.T
 	url     string
-	reports string
 	schemas *jsonschema.Compiler
 	// router finds a request's path in the description.
 	router *http.ServeMux
@@ -35,7 +34,7 @@ type rig struct {
 
 func newRig(t *testing.T, c *kafkatest.Cluster, reports string) *rig {
 	t.Helper()
-	r := &rig{Cluster: c, t: t, reports: reports, schemas: jsonschema.NewCompiler(), router: http.NewServeMux()}
+	r := &rig{Cluster: c, t: t, schemas: jsonschema.NewCompiler(), router: http.NewServeMux()}
 	spec, err := jsonschema.UnmarshalJSON(bytes.NewReader(description))
 	kafkatest.Check(t, err)
 	r.schemas.AssertFormat()
