@@ -15,11 +15,16 @@ import (
 // get asks the admin port, whose address the daemon has logged.
 func (p *process) get(path string) (status int, body string) {
 	p.t.Helper()
-	resp, err := (&http.Client{Timeout: patience}).Get(p.logged("url") + path)
-	must(p.t, err)
-	defer func() { must(p.t, resp.Body.Close()) }()
+	return httpGet(p.t, p.logged("url")+path)
+}
+
+func httpGet(t *testing.T, url string) (status int, body string) {
+	t.Helper()
+	resp, err := (&http.Client{Timeout: patience}).Get(url)
+	must(t, err)
+	defer func() { must(t, resp.Body.Close()) }()
 	text, err := io.ReadAll(resp.Body)
-	must(p.t, err)
+	must(t, err)
 	return resp.StatusCode, string(text)
 }
 

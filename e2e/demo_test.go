@@ -138,6 +138,23 @@ func TestTheLiveDemoOfTheSampleKeepsGivingWholeMinutes(t *testing.T) {
 	}
 }
 
+func TestTheLiveDemosConsoleHasDataForEveryPage(t *testing.T) {
+	t.Parallel()
+	demo := demoFolder(t).command("millrace", "demo").start()
+	demo.awaitLog("Ctrl-C")
+	url := regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(demo.stderr.String())
+	for path, want := range map[string]string{
+		"brokers": `"id":0`, "topics/logs": `"name":"demo"`, "topics/logs/messages": "HTTP/1", "groups/demo": `"client":"millrace"`,
+		"fleet": `"role":"agent"`, "topologies/demo": `"component":"parse"`, "topics/logs/history": `"p99_ms":[1-9]`, "topologies/demo/history": `"consumed":[1-9]`,
+	} {
+		demo.await(want+" in "+path, func() bool {
+			_, body := httpGet(t, url+"/api/"+path)
+			return regexp.MustCompile(want).MatchString(body)
+		})
+	}
+	demo.stop(syscall.SIGINT, 0)
+}
+
 func TestTheDemoCleansUpWhenItsReaderHasGone(t *testing.T) {
 	t.Parallel()
 	r, w := pipe(t)

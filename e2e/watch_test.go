@@ -175,14 +175,14 @@ func TestTheAdminPortTakesATokenAndTLS(t *testing.T) {
 	wantText(t, f.command("millrace", "check", "agent.yaml").run(2).stderr.String(), "agent.yaml:1:", "needs token")
 }
 
-func (c *cluster) reports(topic, role string) (all []status.Report) {
+func (c *cluster) latestReport(topic, role string) (latest status.Report) {
 	c.eachRecord(topic, func(r *kgo.Record) {
 		var report status.Report
 		if must(c.t, json.Unmarshal(r.Value, &report)); report.Role == role && report.ID == string(r.Key) {
-			all = append(all, report)
+			latest = report
 		}
 	})
-	return all
+	return latest
 }
 
 func nodeOf(r status.Report, kind, name string) status.Node {
@@ -212,8 +212,7 @@ func TestDaemonsReportTheirWiringCountsAndDeadLetters(t *testing.T) {
 	agent.hangUp("reloaded")
 	var latest status.Report
 	agent.await("a report of the new wiring", func() bool {
-		for _, latest = range kafka.reports(reports, status.Agent) {
-		}
+		latest = kafka.latestReport(reports, status.Agent)
 		return nodeOf(latest, "processor", "app.1.filter").Counts != nil
 	})
 	if sink := nodeOf(latest, "sink", "out"); sink.Counts.Out != 32 || sink.Latency.Total() != 32 || latest.Stopped {
@@ -221,8 +220,7 @@ func TestDaemonsReportTheirWiringCountsAndDeadLetters(t *testing.T) {
 	}
 
 	runner.await("its last counts", func() bool {
-		for _, latest = range kafka.reports(reports, status.Topology) {
-		}
+		latest = kafka.latestReport(reports, status.Topology)
 		return latest.Role == status.Topology && latest.Inputs[0].Latency.Total() == 32
 	})
 	letters := latest.DeadLetters

@@ -31,7 +31,7 @@ const countingText = `
 commit_interval: 100ms
 idle_after: 2s
 bolts:
-  parse: {type: parse, from: logs, format: common, on_error: skip}
+  parse: {type: parse, from: logs, format: common}
   count: {type: window, from: parse, by: [status], size: 1m, grace: %s, aggregate: {requests: count}, partitions: 1}
 sinks:
   show: {type: stdout}

@@ -1,4 +1,4 @@
-// Package demo runs the embedded broker, an agent and a topology in one process.
+// Package demo runs the embedded broker, an agent, a topology and the console in one process.
 package demo
 
 import (
@@ -21,7 +21,9 @@ import (
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/broker"
 	"github.com/millrace-io/millrace/internal/cli"
+	"github.com/millrace-io/millrace/internal/console"
 	"github.com/millrace-io/millrace/internal/daemon"
+	"github.com/millrace-io/millrace/internal/status"
 	"github.com/millrace-io/millrace/topology"
 )
 
@@ -32,7 +34,7 @@ type demo struct {
 	sample   *sampleLog // nil with the user's files
 	agent    *config.Agent
 	topology *config.Topology
-	console  *cli.Console
+	terminal *cli.Console
 	options  daemon.Options
 
 	shipped, processed agent.Totals
@@ -50,7 +52,7 @@ func Run(ctx context.Context, files []string, once bool) (err error) {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGPIPE)
 	defer stop()
 
-	d := &demo{console: cli.NewConsole()}
+	d := &demo{terminal: cli.NewConsole()}
 	format := accessLog
 	if len(files) == 0 {
 		files = []string{filepath.Join(dir, "access.log")}
@@ -83,7 +85,7 @@ func Run(ctx context.Context, files []string, once bool) (err error) {
 	}
 	fmt.Fprintf(os.Stderr, "%s\n  → agent → the embedded Kafka broker at %s\n  → topology: %s\n\n", strings.Join(files, ", "), addr, shows)
 
-	d.options = daemon.Options{Once: once, Timeout: time.Minute, Log: d.console.Logger(zerolog.WarnLevel), Stdout: bestEffort{d.console.Stdout()}}
+	d.options = daemon.Options{Once: once, Timeout: time.Minute, Log: d.terminal.Logger(zerolog.WarnLevel), Stdout: bestEffort{d.terminal.Stdout()}}
 	if once {
 		err = d.runOnce(ctx)
 	} else {
@@ -102,8 +104,8 @@ func (d *demo) runOnce(ctx context.Context) (err error) {
 		}
 	}
 	started := time.Now()
-	d.options.Progress = func(t agent.Totals) { d.console.SetStatus(cli.Progress(t, time.Since(started))) }
-	defer d.console.SetStatus("")
+	d.options.Progress = func(t agent.Totals) { d.terminal.SetStatus(cli.Progress(t, time.Since(started))) }
+	defer d.terminal.SetStatus("")
 	if d.shipped, err = agent.Run(ctx, d.agent, d.options); err != nil {
 		return err
 	}
@@ -114,6 +116,11 @@ func (d *demo) runOnce(ctx context.Context) (err error) {
 }
 
 func (d *demo) runLive(ctx context.Context, f format) error {
+	url, closeConsole, err := d.openConsole()
+	if err != nil {
+		return err
+	}
+	defer closeConsole()
 	group, ctx := errgroup.WithContext(ctx)
 	pace := "New results appear as lines are written."
 	if d.sample != nil {
@@ -122,7 +129,7 @@ func (d *demo) runLive(ctx context.Context, f format) error {
 	} else if f == accessLog {
 		pace = "A minute's rows appear when it is over."
 	}
-	fmt.Fprint(os.Stderr, pace, " Ctrl-C ends the demo.\n\n")
+	fmt.Fprintf(os.Stderr, "The console is at %s\n%s Ctrl-C ends the demo.\n\n", url, pace)
 	group.Go(func() (err error) {
 		d.shipped, err = agent.Run(ctx, d.agent, d.options)
 		return err
@@ -132,6 +139,18 @@ func (d *demo) runLive(ctx context.Context, f format) error {
 		return err
 	})
 	return group.Wait()
+}
+
+// openConsole has the agent and the topology report. It takes any port if the usual one is in use.
+func (d *demo) openConsole() (url string, stop func(), err error) {
+	report := &config.Report{Kafka: d.topology.Kafka, Topic: status.DefaultTopic, Interval: livePace}
+	d.agent.Reporting, d.topology.Reporting = report, report
+	options := console.Options{Kafka: &report.Kafka, Interval: livePace, Log: d.options.Log}
+	if url, stop, err = console.Start(options); errors.Is(err, syscall.EADDRINUSE) {
+		options.Listen = "127.0.0.1:0"
+		return console.Start(options)
+	}
+	return url, stop, err
 }
 
 // bestEffort hides errors, so that a sink does not retry for a reader who has gone.

@@ -48,6 +48,9 @@ func (l *sampleLog) write(minutes int) error {
 }
 
 func (l *sampleLog) keepWriting(ctx context.Context) error {
+	if _, err := l.file.WriteString("This is no request, so that the console has a dead letter to show.\n"); err != nil {
+		return err
+	}
 	for {
 		if err := l.write(1); err != nil {
 			return err
