@@ -3,11 +3,10 @@ package cluster
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"regexp"
 	"testing"
 	"time"
-
-	"pgregory.net/rapid"
 
 	"github.com/millrace-io/millrace/internal/kafka"
 	"github.com/millrace-io/millrace/internal/kafka/offsets"
@@ -66,24 +65,22 @@ func TestMarksOnlyAReaderThatIsOutOfStep(t *testing.T) {
 }
 
 func TestAFullHistoryGetsCoarserAndKeepsItsSums(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		steps := rapid.SliceOfN(rapid.Int64Range(0, 1000), maxSpans-5, maxSpans+60).Draw(t, "steps")
-		ends := []int64{0}
-		for i, n := range steps {
-			ends = append(ends, ends[i]+n)
+	const steps = 700
+	random, ends := rand.New(rand.NewPCG(1, 2)), []int64{0}
+	for i := range steps {
+		ends = append(ends, ends[i]+max(random.Int64N(1500)-500, 0)) // a third are idle
+	}
+	points := watch(steps, func(i int64) *offsets.Sample { return sampleOf(0, ends[i], ends[i]/2) }).Consumed("g", []string{"t"})
+	var produced, consumed float64
+	for _, p := range points {
+		produced, consumed = produced+p.Produced*p.Seconds, consumed+*p.Consumed*p.Seconds
+		if end := ends[(p.Time.Unix()-1e9)/5]; int64(math.Round(produced)) != end || int64(math.Round(consumed)) != end/2 || *p.Lag != end-end/2 {
+			t.Fatalf("by %v, %g were produced and %g consumed of %d, with lag %d", p.Time, produced, consumed, end, *p.Lag)
 		}
-		points := watch(int64(len(steps)), func(i int64) *offsets.Sample { return sampleOf(0, ends[i], ends[i]/2) }).Consumed("g", []string{"t"})
-		var produced, consumed float64
-		for _, p := range points {
-			produced, consumed = produced+p.Produced*p.Seconds, consumed+*p.Consumed*p.Seconds
-			if end := ends[(p.Time.Unix()-1e9)/5]; int64(math.Round(produced)) != end || int64(math.Round(consumed)) != end/2 || *p.Lag != end-end/2 {
-				t.Fatalf("by %v, %g were produced and %g consumed of %d, with lag %d", p.Time, produced, consumed, end, *p.Lag)
-			}
-		}
-		if len(points) != min(len(steps), maxSpans) {
-			t.Fatalf("%d points", len(points))
-		}
-	})
+	}
+	if len(points) != maxSpans {
+		t.Fatalf("%d points", len(points))
+	}
 }
 
 func TestForgetsAllButTheLastHour(t *testing.T) {

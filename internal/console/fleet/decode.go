@@ -37,7 +37,7 @@ func decode(text []byte) (*status.Report, error) {
 	case r.Version > status.Version:
 		return nil, fmt.Errorf("its format is version %d: upgrade the console", r.Version)
 	case err != nil:
-		return nil, fmt.Errorf("it is not a report: %.200s", err)
+		return nil, fmt.Errorf("it is not a report: %.200s", err.Error()) // it may quote the report
 	case r.Version < 1 || r.ID == "" || r.Name == "" || r.Role != status.Agent && r.Role != status.Topology:
 		return nil, errors.New("it is not a report: it lacks a version, an id, a name or a role")
 	case max(len(r.ID), len(r.Name), len(r.Host), len(r.Build)) > maxNameBytes:
