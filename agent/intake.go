@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/audit"
 	"github.com/millrace-io/millrace/internal/delivery"
 	"github.com/millrace-io/millrace/internal/inorder"
 	"github.com/millrace-io/millrace/internal/monitor"
@@ -39,6 +40,7 @@ type intake struct {
 	turn   *semaphore.Weighted // one Send at a time, for the stages and the order; it guards the rest
 	begun  int64               // batches
 	broken error
+	chains *audit.Chains
 	// sole is the disk channel that every batch after the first soleSince has gone to, and to no other.
 	sole      *diskChannel
 	soleSince int64
@@ -48,6 +50,7 @@ func (a *agent) newIntake(c config.Source, w *wiring) *intake {
 	in := &intake{
 		sender: delivery.Sender{Name: c.Name, Volatile: c.Volatile()}, part: a.Monitor.Part(monitor.Source, c.Name),
 		pool: &a.Pool, store: a.store, window: semaphore.NewWeighted(maxUnconfirmed), turn: semaphore.NewWeighted(1),
+		chains: audit.NewChains(c.Describe().Resumes),
 		fail: func(err error) {
 			if err != nil {
 				a.Fail(fmt.Errorf("source %s: %w", c.Name, err))
@@ -128,6 +131,14 @@ func (in *intake) send(ctx context.Context, b *event.Batch, confirmed func()) er
 	if err := w.process(ctx, b); err != nil {
 		return err
 	}
+	if w.router != nil {
+		w.router.decide(b, in.part)
+	}
+	shares := in.link(w, b)
+	for _, note := range in.chains.Notes(reached, w.audits != nil) {
+		b.AddPosition(note)
+		reached = append(reached, note)
+	}
 	// Positions alone need not wait for a sink that is away. Behind other batches they go through the
 	// channels, to be part of the same frames and checkpoints.
 	if b.Len() == 0 && in.confirmed.Load() == in.begun-1 {
@@ -135,37 +146,45 @@ func (in *intake) send(ctx context.Context, b *event.Batch, confirmed func()) er
 		confirm()
 		return nil
 	}
-	if w.router != nil {
-		return in.route(ctx, w, b, confirm)
+	if w.router == nil {
+		in.part.Out.AddBatch(b)
 	}
-	in.part.Out.AddBatch(b)
+	if w.router != nil || shares != nil {
+		return in.route(ctx, w, b, shares, confirm)
+	}
 	if in.sole == nil || in.confirmed.Load() < in.soleSince {
 		return in.dispatch(ctx, b, w.channels, nil, confirm) // one channel's having a batch says nothing of the others
 	}
 	return in.dispatch(ctx, b, w.channels, reached, confirm)
 }
 
-// route sends each channel its part of a batch.
-func (in *intake) route(ctx context.Context, w *wiring, b *event.Batch, confirm func()) error {
-	r := w.router
-	r.decide(b, in.part)
+// route sends each channel its part of a batch. shares, unless nil, has those that are made already.
+func (in *intake) route(ctx context.Context, w *wiring, b *event.Batch, shares []*event.Batch, confirm func()) error {
 	var whole []*channel
 	confirm = delivery.Countdown(len(w.channels)+1, confirm)
 	for c, ch := range w.channels {
-		switch r.count(c) {
-		case 0:
-			confirm()
-		case b.Len():
+		var part *event.Batch
+		switch count := w.count(b, c); {
+		case count == 0:
+		case shares != nil && shares[c] != nil:
+			part = shares[c]
+		case count == b.Len():
 			whole = append(whole, ch)
-			confirm()
 		default:
-			part := in.pool.Select(b, func(i int) bool { return r.goes(i, c) })
-			if err := in.dispatch(ctx, part, w.channels[c:c+1], nil, confirm); err != nil {
-				return err
-			}
+			part = in.share(w, b, c)
+		}
+		if part == nil {
+			confirm()
+		} else if err := in.dispatch(ctx, part, w.channels[c:c+1], nil, confirm); err != nil {
+			return err
 		}
 	}
 	return in.dispatch(ctx, b, whole, nil, confirm)
+}
+
+// share returns a copy of the events that go to a channel.
+func (in *intake) share(w *wiring, b *event.Batch, channel int) *event.Batch {
+	return in.pool.Select(b, func(i int) bool { return w.router == nil || w.router.goes(i, channel) })
 }
 
 // dispatch takes a batch over. reached goes into the frames of the disk channels.

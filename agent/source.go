@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/backoff"
+	"github.com/millrace-io/millrace/internal/positions"
 	"github.com/millrace-io/millrace/internal/wake"
 )
 
@@ -133,7 +134,9 @@ func (s *source) prepare(ctx context.Context) error {
 		// After a crash, one frame with the new name would else hide all that is stored under the former.
 		_ = s.store.Save() // the next save tries again, and reports
 	}
-	s.saved = s.store.Current(name).Saved(name)
+	own, chains := positions.SplitChains(s.store.Current(name).Saved(name))
+	s.saved = own
+	s.chains.Restore(chains)
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/audit"
 	"github.com/millrace-io/millrace/internal/delivery"
 	"github.com/millrace-io/millrace/internal/settings"
 )
@@ -19,6 +20,8 @@ type wiring struct {
 	// channels has the optional ones first, so that they do not wait for the others.
 	channels []*channel
 	router   *router // nil when each channel gets every event
+	// audits has an entry for each channel, nil for one with no audit. It is nil if none has one.
+	audits []*audit.Plan
 	// sole is set when a batch is durable once it is in this disk channel.
 	sole *diskChannel
 }
@@ -48,12 +51,21 @@ func (p *plan) newWiring(ctx context.Context, c config.Source, former *wiring) (
 			w.channels = append(w.channels, ch)
 		}
 	}
+	w.audits = p.auditsOf(c, w.channels)
 	if c.Route != nil {
 		w.router = newRouter(c, w.channels)
 	} else if len(w.channels) == 1 && !w.channels[0].Optional {
 		w.sole = w.channels[0].disk
 	}
 	return w, nil
+}
+
+// count returns how many events of the latest batch go to a channel.
+func (w *wiring) count(b *event.Batch, channel int) int {
+	if w.router == nil {
+		return b.Len()
+	}
+	return w.router.count(channel)
 }
 
 func (w *wiring) process(ctx context.Context, b *event.Batch) error {

@@ -36,6 +36,8 @@ type Description struct {
 	CheckpointTopic string
 	// OwnOffsets says that the sink is a Lander.
 	OwnOffsets bool
+	// Audit says that the sink writes the audit's header, for which the agent links its events.
+	Audit bool
 }
 
 // Describer may be implemented by the settings of a sink.

@@ -128,6 +128,14 @@ func (a *agentLoader) warnOfLoss() {
 	}
 }
 
+// refuseAudit is for a topology's sinks.
+func (l *loader) refuseAudit(sink *Sink, n *settings.Node, s settings.Scope) {
+	if sink.Describe().Audit {
+		l.Report(s, n.Locate("audit", s.Place), "audit: it is only for an agent's sinks, as partitions move between runners and bolts reorder "+
+			"and merge events: remove it, and use delivery: exactly-once")
+	}
+}
+
 // refuseExactlyOnce is for a topology's sinks.
 func (l *loader) refuseExactlyOnce(sink *Sink, n *settings.Node, s settings.Scope) {
 	if sink.Describe().ExactlyOnce {

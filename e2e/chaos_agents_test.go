@@ -47,7 +47,7 @@ sources:
 channels:
   buffer: {type: %s}
 sinks:
-  out: {type: kafka, channel: buffer, topic: %s, delivery: %s, headers: file, max_batch_size: 16KiB}
+  out: {type: kafka, channel: buffer, topic: %s, delivery: %s, headers: file, max_batch_size: 16KiB, audit: true}
 `, network.brokers, v.channel, v.topic, v.delivery))
 	v.write(f)
 	// Files that were rotated before an agent's very first run are not its business.
@@ -64,6 +64,16 @@ sinks:
 	total := v.written[0] + v.written[1] + v.written[2]
 	t.Logf("%d kills, %d cuts, %d rotations: %d lines written, %d read", v.kills.Load(), network.cuts.Load(), v.rotations, total, len(records))
 	v.check(t, records)
+
+	report, twice := auditRun(f, 0, "--brokers", kafka.brokers, "--topic", v.topic), false
+	for _, s := range report.Streams {
+		if twice = twice || len(s.Twice) > 0; !s.HeadKnown || len(s.Unknown)+len(s.Refused) > 0 {
+			t.Errorf("the audit has doubts: %+v", s)
+		}
+	}
+	if report.Records != int64(len(records)) || report.Unmarked+report.Unreadable > 0 || twice != (len(records) > total) {
+		t.Errorf("%d lines were written and %d read, but the audit says %+v", total, len(records), report)
+	}
 }
 
 // live runs the agent until a random moment, or until just after it has sent a random request.

@@ -68,6 +68,7 @@ type Batch struct {
 	rows      []row
 	fields    []field
 	runs      []run
+	links     []span // by row; the rows past its end have none
 	positions []Position
 	mark      mark
 }
@@ -139,25 +140,26 @@ const (
 	fieldSize = int(unsafe.Sizeof(field{}))
 	runSize   = int(unsafe.Sizeof(run{}))
 	partSize  = int(unsafe.Sizeof(part{}))
+	linkSize  = int(unsafe.Sizeof(span{}))
 	batchSize = int(unsafe.Sizeof(Batch{}))
 )
 
 // Size returns about how many bytes of memory the events need.
 func (b *Batch) Size() int {
-	return len(b.arena) + len(b.rows)*rowSize + len(b.fields)*fieldSize + len(b.runs)*runSize
+	return len(b.arena) + len(b.rows)*rowSize + len(b.fields)*fieldSize + len(b.runs)*runSize + len(b.links)*linkSize
 }
 
 // Footprint returns about how many bytes of memory the batch holds, used or not.
 func (b *Batch) Footprint() int {
 	return batchSize + cap(b.arena) + (cap(b.rows)+cap(b.mark.rows))*rowSize +
-		cap(b.fields)*fieldSize + cap(b.runs)*runSize + cap(b.mark.parts)*partSize
+		cap(b.fields)*fieldSize + cap(b.runs)*runSize + cap(b.mark.parts)*partSize + cap(b.links)*linkSize
 }
 
 // Reset empties the batch and keeps its memory. All that it has lent becomes invalid.
 func (b *Batch) Reset() {
 	clear(b.positions)
 	b.arena, b.rows, b.fields = b.arena[:0], b.rows[:0], b.fields[:0]
-	b.runs, b.positions = b.runs[:0], b.positions[:0]
+	b.runs, b.links, b.positions = b.runs[:0], b.links[:0], b.positions[:0]
 	b.mark.reset()
 }
 
@@ -168,6 +170,7 @@ func (b *Batch) CopyFrom(src *Batch) {
 	b.rows = append(b.rows, src.rows...)
 	b.fields = append(b.fields, src.fields...)
 	b.runs = append(b.runs, src.runs...)
+	b.links = append(b.links, src.links...)
 	b.positions = append(b.positions, src.positions...)
 }
 
@@ -186,6 +189,7 @@ func (b *Batch) AppendFrom(src *Batch, from, to int) {
 		r.key = b.store(src.bytes(r.key))
 		r.fields = b.copyFields(src, r.fields)
 		b.rows = append(b.rows, r)
+		b.copyLink(src, i)
 	}
 }
 
@@ -203,6 +207,7 @@ func (b *Batch) Append(e Event) Event {
 	r.key = b.store(src.bytes(r.key))
 	r.fields = b.copyFields(src, r.fields)
 	b.rows = append(b.rows, r)
+	b.copyLink(src, e.i)
 	return Event{b, len(b.rows) - 1}
 }
 

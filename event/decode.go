@@ -125,6 +125,9 @@ func (d *decoder) run() {
 		if has&encodedFields != 0 {
 			r.fields = d.fields(previous.fields, r.body)
 		}
+		if has&encodedLink != 0 {
+			b.putLink(len(b.rows), d.text())
+		}
 		b.rows, previous = append(b.rows, r), r
 	}
 }

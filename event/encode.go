@@ -7,7 +7,7 @@ import "encoding/binary"
 //
 //	run:    log, stream, read time, common fields, number of events, events
 //	event:  flags, body, start less the previous end, end less start,
-//	        then as the flags say: key, time less the read time, fields
+//	        then as the flags say: key, time less the read time, fields, link
 //	fields: their number, and for each: name, kind, value
 //	name:   0 for the name at this index in the previous event; else its length plus 1, and its bytes
 const encodingVersion = 1
@@ -18,6 +18,7 @@ const (
 	encodedTime
 	encodedFields
 	encodedRow
+	encodedLink
 	encodedFlags = 1<<iota - 1
 )
 
@@ -37,14 +38,14 @@ func (b *Batch) AppendEvents(dst []byte) (_ []byte, events int) {
 			}
 		}
 		if kept > 0 {
-			dst = b.appendRun(dst, rows[:n], kept)
+			dst = b.appendRun(dst, rows[:n], b.links[min(len(b.rows)-len(rows), len(b.links)):], kept)
 		}
 		rows, events = rows[n:], events+kept
 	}
 	return dst, events
 }
 
-func (b *Batch) appendRun(dst []byte, rows []row, kept int) []byte {
+func (b *Batch) appendRun(dst []byte, rows []row, links []span, kept int) []byte {
 	in := &b.runs[rows[0].run]
 	dst = appendKey(appendKey(dst, viewBytes(in.log)), viewBytes(in.stream))
 	dst = binary.AppendVarint(dst, in.read)
@@ -62,7 +63,12 @@ func (b *Batch) appendRun(dst []byte, rows []row, kept int) []byte {
 	previous := &row{}
 	for i := range rows {
 		if r := &rows[i]; r.flags&dropped == 0 {
+			flagsAt := len(dst)
 			dst, previous = b.appendRow(dst, r, previous, in.read), r
+			if i < len(links) && links[i].n > 0 {
+				dst[flagsAt] |= encodedLink
+				dst = appendKey(dst, b.bytes(links[i]))
+			}
 		}
 	}
 	return dst

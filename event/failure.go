@@ -62,6 +62,7 @@ func (b *Batch) Sweep() {
 	if len(b.mark.parts) > 0 {
 		b.placeParts()
 	}
+	b.sweepLinks()
 	kept := 0
 	for i := range b.rows {
 		if r := &b.rows[i]; r.flags&dropped == 0 {

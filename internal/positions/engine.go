@@ -18,6 +18,25 @@ const (
 	Applied = "applied"
 )
 
+// chainPrefix starts the keys of the audit's notes. These are filed among a source's own positions, so that
+// they are in the same frames and checkpoints, and are renamed and reset with them.
+const chainPrefix = "millrace.audit "
+
+// OfChains returns the key of the note that says where a stream's audit chains end.
+func OfChains(stream string) string { return chainPrefix + stream }
+
+// SplitChains tells a source's own positions from the audit's notes, whose keys it turns into their streams.
+func SplitChains(saved []event.Position) (own, chains []event.Position) {
+	for _, p := range saved {
+		if stream, found := strings.CutPrefix(p.Key, chainPrefix); found {
+			chains = append(chains, event.Position{Key: stream, Value: p.Value})
+		} else {
+			own = append(own, p)
+		}
+	}
+	return own, chains
+}
+
 // IsSource reports whether a name is a source's, not the engine's.
 func IsSource(name string) bool { return !strings.Contains(name, ".") }
 

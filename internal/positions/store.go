@@ -166,6 +166,7 @@ func (s *Store) ForgetKey(name, key string) {
 	s.edit(func(set Set) {
 		if source := set[name]; source != nil {
 			delete(source.Positions, key)
+			delete(source.Positions, OfChains(key))
 		}
 	})
 }

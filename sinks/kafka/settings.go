@@ -3,10 +3,12 @@ package kafka
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/audit"
 	"github.com/millrace-io/millrace/internal/kafka"
 )
 
@@ -28,6 +30,7 @@ type Settings struct {
 	Timestamp    string              `yaml:"timestamp" default:"read" enum:"read,event" help:"The record's timestamp: when the event was read, or the event's own time."`
 	Timezone     component.Zone      `yaml:"timezone" default:"UTC" help:"The zone of the dates in topic and key."`
 	CreateTopics *NewTopic           `yaml:"create_topics" help:"Create a missing topic, even if the cluster does not do that by itself. {} takes the cluster's defaults."`
+	Audit        bool                `yaml:"audit" help:"In an agent: give each record the header millrace-audit, by which millrace audit finds what is missing or came twice."`
 
 	Delivery        string         `yaml:"delivery" default:"at-least-once" enum:"at-least-once,exactly-once" help:"With exactly-once, in an agent, records and positions are committed in one transaction."`
 	CommitInterval  *time.Duration `yaml:"commit_interval" min:"10ms" max:"5s" help:"With exactly-once: how long a transaction stays open at most, which committed readers wait for. The default is 500ms."`
@@ -44,7 +47,16 @@ func Definition() component.Definition {
 }
 
 // Validate checks the topics' names, and what goes with exactly-once.
-func (s *Settings) Validate() error { return errors.Join(s.validateTopic(), s.validateDelivery()) }
+func (s *Settings) Validate() error {
+	return errors.Join(s.validateTopic(), s.validateDelivery(), s.validateAudit())
+}
+
+func (s *Settings) validateAudit() error {
+	if s.Audit && slices.ContainsFunc(s.Headers, func(p event.Path) bool { return p.String() == audit.HeaderName }) {
+		return component.Invalid("headers", "audit writes the header %s itself: take it off this list", audit.HeaderName)
+	}
+	return nil
+}
 
 func (s *Settings) validateDelivery() error {
 	switch {
@@ -86,9 +98,14 @@ func (s *Settings) validateTopic() error {
 // OnCluster tells a topology whether the sink can write in its transactions.
 func (s *Settings) OnCluster() *Cluster { return &s.Kafka }
 
+// AuditedTopic implements audit.Sink.
+func (s *Settings) AuditedTopic() (*component.Template, *time.Location) {
+	return &s.Topic, s.Timezone.Location()
+}
+
 // Describe implements component.Describer.
 func (s *Settings) Describe() component.Description {
-	d := component.Description{Guarantee: "at least once", Topics: []string{s.Topic.String()}}
+	d := component.Description{Guarantee: "at least once", Topics: []string{s.Topic.String()}, Audit: s.Audit}
 	if s.Delivery == exactlyOnce {
 		d.Guarantee, d.ExactlyOnce, d.CheckpointTopic = "exactly once for readers of committed records", true, s.checkpointTopic()
 		if d.CommitEvery = 500 * time.Millisecond; s.CommitInterval != nil {

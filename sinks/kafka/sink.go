@@ -19,6 +19,7 @@ type sink struct {
 	partitioner partitioner
 	fixedTopic  string // empty if the topic depends on the event
 	headerNames [][]byte
+	auditor     *auditor // nil without audit
 
 	// Reused from event to event.
 	record producer.Record
@@ -32,6 +33,9 @@ func open(ctx context.Context, s *Settings, env component.Env) (component.Sink, 
 	}
 	for _, h := range s.Headers {
 		k.headerNames = append(k.headerNames, []byte(h.String()))
+	}
+	if s.Audit {
+		k.auditor = newAuditor(s, env)
 	}
 	options := producer.Options{
 		BatchBytes: int(s.MaxBatchSize), Linger: s.Linger, InFlight: s.MaxInFlight, CreateTopics: s.CreateTopics, Report: env.Report,
@@ -63,7 +67,15 @@ func (k *sink) Send(ctx context.Context, b *event.Batch) (component.Wait, error)
 	if err != nil {
 		return nil, err
 	}
-	return k.producer.Send(shipment), nil
+	return k.ship(b, shipment), nil
+}
+
+func (k *sink) ship(b *event.Batch, shipment *producer.Shipment) component.Wait {
+	wait := k.producer.Send(shipment)
+	if k.auditor != nil {
+		return k.auditor.notingRefusals(b, wait)
+	}
+	return wait
 }
 
 // pack makes the records of a batch.
@@ -113,6 +125,9 @@ func (k *sink) fill(r *producer.Record, e event.Event, s *producer.Shipment) err
 		}
 		r.Headers = append(r.Headers, sarama.RecordHeader{Key: k.headerNames[i], Value: text})
 	}
+	if k.auditor != nil {
+		k.auditor.stamp(r, e)
+	}
 	if k.Timestamp == eventTime {
 		r.UnixMilli = e.Time().UnixMilli()
 	} else {
@@ -158,5 +173,6 @@ func (s *Settings) Render(dst []byte, e event.Event) ([]byte, error) {
 
 func (k *sink) Close(context.Context) error {
 	k.producer.Close()
+	k.auditor.close()
 	return nil
 }

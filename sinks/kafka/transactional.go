@@ -48,7 +48,7 @@ func (t *transactional) Send(ctx context.Context, b *event.Batch) (component.Wai
 	if err != nil {
 		return nil, err
 	}
-	return t.producer.Send(shipment), nil
+	return t.ship(b, shipment), nil
 }
 
 func (t *transactional) Commit(ctx context.Context, checkpoint int64) error {
@@ -57,6 +57,7 @@ func (t *transactional) Commit(ctx context.Context, checkpoint int64) error {
 
 func (t *transactional) Close(ctx context.Context) error {
 	t.closeProducer()
+	t.auditor.close()
 	t.transactions.Close(ctx)
 	return nil
 }

@@ -72,7 +72,8 @@ func listPositions(c *config.Agent, stored positions.Set) (rows []positionRow, e
 			continue
 		}
 		if lister, ok := c.Sources[i].Settings.(component.PositionLister); ok {
-			list, err := lister.ListPositions(stored.Saved(name))
+			own, _ := positions.SplitChains(stored.Saved(name))
+			list, err := lister.ListPositions(own)
 			if err != nil {
 				return nil, fmt.Errorf("source %s: %w", name, err)
 			}

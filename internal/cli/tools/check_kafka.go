@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/audit"
 	"github.com/millrace-io/millrace/internal/kafka"
 	"github.com/millrace-io/millrace/internal/kafka/probe"
 	kafkasink "github.com/millrace-io/millrace/sinks/kafka"
@@ -85,6 +86,9 @@ func (cs *clusters) addSink(sink config.Sink, d component.Description) {
 	for _, topic := range d.Topics {
 		name, _, template := strings.Cut(topic, "%")
 		cs.add(&s.Kafka, probe.Need{Kind: probe.Topic, Name: name, Prefix: template, Write: true, Create: s.CreateTopics})
+	}
+	if d.Audit {
+		cs.add(&s.Kafka, probe.Need{Kind: probe.Topic, Name: audit.RefusalsTopic, Write: true, Create: &kafka.NewTopic{}})
 	}
 	if d.ExactlyOnce {
 		cs.add(&s.Kafka, probe.Need{Kind: probe.Topic, Name: d.CheckpointTopic, Read: true, Create: s.CreateTopics})

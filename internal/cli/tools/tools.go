@@ -17,6 +17,7 @@ func Commands(catalog cli.Catalog) []*cobra.Command {
 		schemaCommand(catalog),
 		componentsCommand(catalog),
 		offsetsCommand(catalog),
+		auditCommand(catalog),
 		stateCommand(catalog),
 		tableCommand(catalog),
 	}

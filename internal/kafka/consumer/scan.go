@@ -65,7 +65,11 @@ type replayer struct {
 }
 
 func (rp *replayer) once(conn *kafka.Conn, r read, visit Visit) (next int64, err error) {
-	resp, err := rp.fetch(conn, fetchRequest([]read{r}))
+	return rp.each(conn, fetchRequest([]read{r}), r, func(r *record) error { return visit(r.offset, r.key, r.value) })
+}
+
+func (rp *replayer) each(conn *kafka.Conn, req *sarama.FetchRequest, r read, visit func(*record) error) (next int64, err error) {
+	resp, err := rp.fetch(conn, req)
 	if err != nil {
 		return r.from, fmt.Errorf("fetch from the broker at %s: %w", conn.Addr(), err)
 	}
@@ -87,9 +91,9 @@ func (rp *replayer) once(conn *kafka.Conn, r read, visit Visit) (next int64, err
 		if err != nil {
 			return max(b.firstOffset(), r.from), err
 		}
-		for _, record := range records {
-			if record.offset >= r.from && record.offset < r.until {
-				if err := visit(record.offset, record.key, record.value); err != nil {
+		for i := range records {
+			if record := &records[i]; record.offset >= r.from && record.offset < r.until {
+				if err := visit(record); err != nil {
 					return record.offset, err
 				}
 			}
