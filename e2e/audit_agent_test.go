@@ -237,3 +237,21 @@ func TestAuditSaysWhenItCanCheckNothing(t *testing.T) {
 	r.write("topology.yaml", strings.Replace(kafkaToStdout, "type: stdout", "type: kafka, topic: out, audit: true", 1))
 	wantText(t, r.command("millrace", "check", "topology.yaml").run(2).stderr.String(), "audit: it is only for an agent's sinks")
 }
+
+func TestDeliveryGoesOnWhenARefusalCannotBeNotedForTheAudit(t *testing.T) {
+	t.Parallel()
+	kafka := embeddedKafka(t)
+	kafka.createTopic("logs", 1)
+	kt.Connect(t, kafka.brokers).Create(audit.RefusalsTopic, 1, "max.message.bytes=1")
+	f := kafka.folder()
+	f.write("agent.yaml", `
+kafka: {brokers: '${BROKERS}'}
+sources:
+  app: {type: file, paths: app.log, processors: [{type: parse, format: logfmt}]}
+sinks:
+  out: {type: kafka, topic: logs, audit: true, key: '%{id}'}
+`)
+	f.write("app.log", "id=1\nno=id\nid=2\n")
+	wantText(t, f.agent("--once").run(0).stderr.String(), "cannot be noted")
+	wantLines(t, kafka.lines("logs"), "id=1", "id=2")
+}
