@@ -25,8 +25,8 @@ sinks:
 
 func TestAuditFindsExactlyWhatWasRemovedAndRepeated(t *testing.T) {
 	r := newAuditRig(t, fmt.Sprintf(auditPlain, "spread"))
-	r.ship("app.log", numbered(1, 1000))
-	r.ship("app.log", numbered(1001, 3000))
+	r.ship(numbered(1, 1000))
+	r.ship(numbered(1001, 3000))
 	auditWantClean(t, auditRun(r.folder, 0, "-c", "agent.yaml"), 1, 3000)
 
 	// As many are repeated as removed, so a count would pass.
@@ -67,12 +67,12 @@ sinks:
   out: {type: kafka, channel: buffer, topic: '${TOPIC}', audit: true, key: '%{kind}'}
   rest: {type: stdout, channel: other}
 `)
-	r.ship("app.log", "DEBUG\na,b,r\nDEBUG\n")
-	r.ship("app.log", "DEBUG\n")
-	r.ship("app.log", "r\nc\n  trace\n"+strings.Repeat("x", 2500)+"\nr\n")
+	r.ship("DEBUG\na,b,r\nDEBUG\n")
+	r.ship("DEBUG\n")
+	r.ship("r\nc\n  trace\n"+strings.Repeat("x", 2500)+"\nr\n")
 	r.append("app.log", "d\n")
 	must(t, os.Rename(r.path("app.log"), r.path("app.log.1")))
-	r.ship("app.log", "e\nDEBUG\nf\n")
+	r.ship("e\nDEBUG\nf\n")
 	auditWantClean(t, r.audit(0, r.topic), 2, 9)
 	wantText(t, r.command("millrace", "positions", "-c", "agent.yaml").run(0).stdout.String(), "app.log")
 }
@@ -86,8 +86,8 @@ sinks:
   copy: {type: stdout}
 `)
 	r.kafka.Create(r.topic+"b", 1)
-	r.ship("app.log", "n=1\nto=b\nn=2\nto=b\n")
-	r.ship("app.log", "n=3\nto=b\n")
+	r.ship("n=1\nto=b\nn=2\nto=b\n")
+	r.ship("n=3\nto=b\n")
 	auditWantClean(t, r.audit(0, r.topic), 1, 3)
 	auditWantClean(t, auditRun(r.folder, 0, "-c", "agent.yaml", "--topic", r.topic+"b"), 1, 3)
 	wantText(t, auditCommand(r.folder, "-c", "agent.yaml").run(2).stderr.String(), "template", "--topic")
@@ -101,8 +101,8 @@ func TestAuditTellsWhatTheBrokerRefusedFromWhatIsMissing(t *testing.T) {
 			for len(large) < 40_000 {
 				large += rand.Text()
 			}
-			r.ship("app.log", numbered(1, 50)+large+"\n"+numbered(51, 100)+large+"\n")
-			r.ship("app.log", numbered(101, 110))
+			r.ship(numbered(1, 50)+large+"\n"+numbered(51, 100)+large+"\n")
+			r.ship(numbered(101, 110))
 			report := r.audit(0, r.topic)
 			auditWantClean(t, report, 1, 110)
 			size, first, second := int64(len(large)+1), auditLines(1, 50).End, auditLines(1, 100).End
@@ -115,11 +115,11 @@ func TestAuditTellsWhatTheBrokerRefusedFromWhatIsMissing(t *testing.T) {
 func TestAuditShowsAReplayAndDedupeDropsIt(t *testing.T) {
 	r := newAuditRig(t, fmt.Sprintf(auditPlain, "spread"))
 	const same = "the same\n"
-	r.ship("app.log", strings.Repeat(same, 10))
+	r.ship(strings.Repeat(same, 10))
 	before := r.read("millrace-data/positions")
-	r.ship("app.log", strings.Repeat(same, 10))
+	r.ship(strings.Repeat(same, 10))
 	r.write("millrace-data/positions", before) // as after a kill before the save
-	r.ship("app.log", strings.Repeat(same, 10))
+	r.ship(strings.Repeat(same, 10))
 	auditWantRanges(t, "twice", r.audit(0, r.topic).Streams[0].Twice, audit.Range{Start: 10 * int64(len(same)), End: 20 * int64(len(same))})
 
 	r.write("topology.yaml", `
@@ -137,7 +137,7 @@ sinks:
 
 func TestAuditCallsAHeadThatRetentionRemovedUnknown(t *testing.T) {
 	r := newAuditRig(t, fmt.Sprintf(auditPlain, "spread"))
-	r.ship("app.log", numbered(1, 800))
+	r.ship(numbered(1, 800))
 	for partition := range int32(3) {
 		r.kafka.DeleteBefore(r.topic, partition, 10+60*int64(partition))
 	}
@@ -157,10 +157,10 @@ sinks:
   out: {type: kafka, channel: buffer, topic: '${TOPIC}', audit: true}
 `
 	r := newAuditRig(t, config)
-	r.ship("app.log", numbered(1, 10))
+	r.ship(numbered(1, 10))
 	away, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	defer away.Close()
+	defer func() { _ = away.Close() }()
 	r.write("agent.yaml", "kafka: {brokers: '"+away.Addr().String()+"'}"+config)
 	r.append("app.log", numbered(11, 20))
 	before := r.read("millrace-data/positions")
@@ -172,7 +172,7 @@ sinks:
 	agent.kill()
 	must(t, os.RemoveAll(r.path("millrace-data/channels")))
 	r.write("agent.yaml", "kafka: {brokers: '${BROKERS}'}"+config)
-	r.ship("app.log", numbered(21, 30))
+	r.ship(numbered(21, 30))
 	auditWantRanges(t, "missing", r.audit(1, r.topic).Streams[0].Missing, auditLines(11, 20))
 }
 
@@ -190,7 +190,7 @@ sinks:
 	r.kafka.Create(r.topic+"b", 1)
 	for i, priority := range []int{3, 1, 3} {
 		r.write("agent.yaml", "kafka: {brokers: '${BROKERS}'}"+fmt.Sprintf(config, priority))
-		r.ship("app.log", numbered(i*10+1, i*10+10))
+		r.ship(numbered(i*10+1, i*10+10))
 	}
 	auditWantClean(t, auditRun(r.folder, 0, "-c", "agent.yaml"), 1, 30)
 	if found := r.audit(0, r.topic).Streams[0]; len(found.Unknown) != 1 {
@@ -209,7 +209,7 @@ sinks:
 	agent := r.agent().start()
 	var conn net.Conn
 	agent.await("the socket", func() bool { conn, _ = net.Dial("unix", r.path("in.sock")); return conn != nil })
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	send := func(text string, total int) {
 		_, err := conn.Write([]byte(text))
 		must(t, err)
@@ -228,7 +228,7 @@ sinks:
 
 func TestAuditSaysWhenItCanCheckNothing(t *testing.T) {
 	r := newAuditRig(t, "sources: {app: {type: file, paths: app.log}}\nsinks: {out: {type: kafka, topic: '${TOPIC}'}}")
-	r.ship("app.log", numbered(1, 3))
+	r.ship(numbered(1, 3))
 	wantText(t, auditCommand(r.folder, "-c", "agent.yaml").run(2).stderr.String(), "no kafka sink has audit: true")
 	wantText(t, auditCommand(r.folder, "-c", "agent.yaml", "--topic", r.topic).run(1).stderr.String(), "set audit: true")
 	wantText(t, auditCommand(r.folder, "--brokers", r.kafka.Brokers, "--topic", kt.Name()).run(1).stderr.String(), "does not exist")

@@ -27,9 +27,9 @@ func newAuditRig(t *testing.T, config string, topicSettings ...string) *auditRig
 	return r
 }
 
-func (r *auditRig) ship(file, text string) {
+func (r *auditRig) ship(text string) {
 	r.t.Helper()
-	r.append(file, text)
+	r.append("app.log", text)
 	r.agent("--once").run(0)
 }
 
