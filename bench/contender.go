@@ -59,6 +59,7 @@ var shippers = []contender{
 	{name: "millrace-host", label: "Millrace, default host header", setUp: setUpMillrace("")},
 	{name: "millrace-once", label: "Millrace, exactly once", setUp: setUpMillrace(noHeaders + "\n    delivery: exactly-once"), markers: true},
 	{name: "millrace-disk", label: "Millrace, disk channel", setUp: setUpMillrace(noHeaders + "\n    channel: buffer\nchannels: {buffer: {type: disk}}")},
+	{name: "millrace-watched", label: "Millrace, metrics and reports", setUp: setUpMillrace(noHeaders + "\nadmin: {listen: 0}\nreport: {interval: 1s}")},
 	{name: "millrace-audit", label: "Millrace, audit", setUp: setUpMillrace(noHeaders + "\n    audit: true")},
 	{name: yardstick, label: "kcat -P -l", setUp: setUpKcat},
 	{name: "flume", label: "Flume " + flumeVersion + ", taildir", setUp: setUpFlume, daemon: true},

@@ -83,7 +83,7 @@ func (o *shipOptions) takeTurns(ctx context.Context, kafka *cluster, j job) ([]r
 			if err != nil {
 				return nil, fmt.Errorf("%s, run %d: %w", c.name, round+1, err)
 			}
-			log.Printf("run %d of %d: %-14s %6.2f s of CPU in %6.2f s, %4d MiB",
+			log.Printf("run %d of %d: %-16s %6.2f s of CPU in %6.2f s, %4d MiB",
 				round+1, o.runs, c.name, cost.cpu.Seconds(), cost.wall.Seconds(), cost.peak/mebibyte)
 			results[i] = result{contender: c, runs: append(results[i].runs, cost)}
 		}
