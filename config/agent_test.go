@@ -51,7 +51,7 @@ func TestAgentIsReadWithItsDefaults(t *testing.T) {
 	for _, c := range []struct{ got, want any }{
 		{file.Topology == nil && len(file.Warnings) == 0, true},
 		{a.DataDir, "/etc/millrace/state"},
-		{a.Admin, &config.Admin{Listen: "127.0.0.1:9310"}},
+		{a.Admin, &config.Admin{Listen: "127.0.0.1:9310", Tap: true}},
 		{app.Settings, &fileSettings{[]string{"/var/log/app/*.log", "/etc/millrace/logs/*.log"}, "earliest"}},
 		{app.Fields, component.Mapping[string, any]{{Key: "app", Value: "shop"}, {Key: "shard", Value: int64(3)}, {Key: "live", Value: true}}},
 		{app.RenamedFrom, "web"},

@@ -144,7 +144,7 @@ func TestTheLiveDemosConsoleHasDataForEveryPage(t *testing.T) {
 	demo.awaitLog("Ctrl-C")
 	url := regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(demo.stderr.String())
 	for path, want := range map[string]string{
-		"brokers": `"id":0`, "topics/logs": `"name":"demo"`, "topics/logs/messages": "HTTP/1", "groups/demo": `"client":"millrace"`,
+		"brokers": `"id":0`, "topics/logs": `"group":"demo"`, "topics/logs/messages": "HTTP/1", "groups/demo": `"client":"millrace"`,
 		"fleet": `"role":"agent"`, "topologies/demo": `"component":"parse"`, "topics/logs/history": `"p99_ms":[1-9]`, "topologies/demo/history": `"consumed":[1-9]`,
 	} {
 		demo.await(want+" in "+path, func() bool {
