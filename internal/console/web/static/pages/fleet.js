@@ -39,7 +39,7 @@ export const fleet = ({ get }) => ({
 const howToReport = (topic) =>
   empty('No daemon reports yet',
     'To see an agent or a topology here, add this line at the top of its YAML file, and restart it.',
-    h('pre.code', topic === 'millrace-reports' ? 'report: {interval: 10s}' : `report: {topic: ${topic}}`),
+    h('pre.code', topic === 'millrace-reports' ? 'report: {}' : `report: {topic: ${topic}}`),
     `Reports go through the Kafka topic ${topic}, so the console needs no route to your hosts.`);
 
 /**

@@ -71,7 +71,7 @@ export function latencyCard(series, title = 'End-to-end latency', aside = 'From 
   }
   return card(title, chart({
     label: title, times: column(points, 'at'), format: duration,
-    unit: (most) => [864e5, 36e5, 6e4].find((unit) => most >= 2 * unit) ?? 1,
+    unit: (most) => [864e5, 36e5, 6e4].find((unit) => most >= unit) ?? 1,
     lines: [
       { name: 'Median', look: 'first', filled: true, values: column(points, 'p50_ms') },
       { name: '99th percentile', look: 'second', values: column(points, 'p99_ms') },
