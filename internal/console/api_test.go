@@ -76,6 +76,15 @@ func TestShowsBrokersTopicsAndGroupsWithTheirHistory(t *testing.T) {
 	})
 }
 
+func TestTheLagOfAReaderWithNoOffsetIsAnUpperBound(t *testing.T) {
+	onBoth(t, func(t *testing.T, c *kafkatest.Cluster) {
+		topic, group := c.Topic(1), kafkatest.Name()
+		c.Write(topic, 0, kafkatest.Lines(0, 10))
+		c.Peer(kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.DisableAutoCommit(), kgo.ConsumeResetOffset(kgo.NewOffset().AtEnd()))
+		newRig(t, c, kafkatest.Name()).await("groups/"+group, func(v value) bool { return v.is("group.lag", "10") }).expect(t, "group.lag_at_most", "true")
+	})
+}
+
 // total turns a chart's rates back into offsets.
 func total(points value, field string) (sum float64) {
 	for _, p := range points.list() {
@@ -111,7 +120,7 @@ func TestBrowsesSearchesAndFollowsMessages(t *testing.T) {
 
 		for _, query := range []string{
 			"limit=0", "limit=501", "wait=31", "wait=NaN", "offset=-1", "partition=x", "partition=4294967296", "time=noon", "from=middle",
-			"from=offset", "cursor=x", "serach=x", "search=%zz", "search=" + strings.Repeat("x", 1025),
+			"from=offset", "offset=1&time=2026-03-01T12:00:00Z", "cursor=x", "serach=x", "search=%zz", "search=" + strings.Repeat("x", 1025),
 		} {
 			r.want(path+"?"+query, http.StatusBadRequest)
 		}

@@ -85,6 +85,9 @@ func parseQuery(topic, raw string) (browse.Query, error) {
 			}
 		}
 	}
+	if q.From == "" && values.Get("offset") != "" && values.Get("time") != "" {
+		return q, refuse(http.StatusBadRequest, "give either offset or time")
+	}
 	for _, from := range []browse.From{browse.AtOffset, browse.AtTime} {
 		given := values.Get(string(from)) != ""
 		if q.From == "" && given {

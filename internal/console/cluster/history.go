@@ -19,15 +19,29 @@ const (
 	recentSpans = 3
 )
 
-// A flow is the writing to a topic or, with a group, the reading of it. It is interned, as every span repeats it.
+// A flow is the writing to a topic, or a group's reading of it. It is interned, as every span repeats it.
 type flow = unique.Handle[flowName]
 
-type flowName struct{ group, topic string }
+type flowName struct {
+	group, topic string
+	read         bool // a group's name may be empty
+}
 
-func flowOf(group, topic string) flow { return unique.Make(flowName{group, topic}) }
+func writing(topic string) flow        { return unique.Make(flowName{topic: topic}) }
+func reading(group, topic string) flow { return unique.Make(flowName{group, topic, true}) }
 
-// amount is how far a flow has moved in a span, and its lag at the end.
-type amount struct{ offsets, lag int64 }
+// amount is how far a flow has moved in a span, how far it was set back, and its lag at the end.
+type amount struct{ offsets, rewound, lag int64 }
+
+func (a amount) plus(b amount) amount {
+	return amount{a.offsets + b.offsets, a.rewound + b.rewound, a.lag + b.lag}
+}
+
+// followedBy returns the amount of two spans in a row.
+func (a amount) followedBy(later amount) amount {
+	a.lag = 0
+	return a.plus(later)
+}
 
 // span is what happened between two measurements. An idle flow takes no room in it.
 type span struct {
@@ -49,13 +63,10 @@ func (s *span) rate(offsets int64) float64 {
 // between compares partition by partition, so that one which is new, silent or made anew causes no leap.
 func between(before, after *offsets.Sample, start, end time.Time) *span {
 	s := &span{end: end, length: end.Sub(start), flows: map[flow]amount{}}
-	add := func(group, topic string, offsets, lag int64) {
-		f := flowOf(group, topic)
-		s.flows[f] = amount{s.flows[f].offsets + offsets, s.flows[f].lag + lag}
-	}
+	add := func(f flow, a amount) { s.flows[f] = s.flows[f].plus(a) }
 	for p, now := range after.Ranges {
 		if then, ok := before.Ranges[p]; ok && now.End > then.End {
-			if add("", p.Topic, now.End-then.End, 0); !internal(p.Topic) {
+			if add(writing(p.Topic), amount{offsets: now.End - then.End}); !internal(p.Topic) {
 				s.produced += now.End - then.End
 			}
 		}
@@ -72,28 +83,40 @@ func between(before, after *offsets.Sample, start, end time.Time) *span {
 	}
 	for _, g := range after.Groups {
 		for _, p := range g.Partitions {
-			var read int64
-			// Next alone would not do: retention moves it for a group that reads nothing.
-			if then := former[place{g.Name, kafka.Partition{Topic: p.Topic, ID: p.ID}}]; then != nil && p.Committed != then.Committed {
-				read = max(min(p.Committed, p.Next)-then.Next, 0)
-			}
-			if g.Name != "" && (read > 0 || p.Lag > 0) {
-				add(g.Name, p.Topic, read, p.Lag)
-				s.consumed = amount{s.consumed.offsets + read, s.consumed.lag + p.Lag}
+			if a := progress(former[place{g.Name, kafka.Partition{Topic: p.Topic, ID: p.ID}}], p); a != (amount{}) {
+				add(reading(g.Name, p.Topic), a)
+				s.consumed = s.consumed.plus(a)
 			}
 		}
 	}
 	return s
 }
 
+// progress is what a group has done in a partition. then is nil if it was not there.
+func progress(then *offsets.Partition, now offsets.Partition) amount {
+	a := amount{lag: now.Lag}
+	switch {
+	case then == nil || now.Committed == then.Committed || !now.Placed():
+		// Next may have moved all the same: retention does that to a group that reads nothing.
+	case !then.Placed():
+		// It may have begun at the end, as most readers do, so only what came since is sure to have been read.
+		a.offsets = max(now.Committed-then.End, 0)
+	case now.Committed > then.Committed:
+		a.offsets = max(now.Committed-then.Next, 0)
+	case now.End >= then.End: // else the topic was made anew
+		a.rewound = max(then.Next-now.Next, 0)
+	}
+	return a
+}
+
 func join(earlier, later *span) *span {
 	s := &span{
 		end: later.end, length: earlier.length + later.length, flows: maps.Clone(later.flows), produced: earlier.produced + later.produced,
-		consumed: amount{earlier.consumed.offsets + later.consumed.offsets, later.consumed.lag},
+		consumed: earlier.consumed.followedBy(later.consumed),
 	}
 	for f, a := range earlier.flows {
-		if a.offsets > 0 {
-			s.flows[f] = amount{a.offsets + later.flows[f].offsets, later.flows[f].lag}
+		if a = a.followedBy(later.flows[f]); a != (amount{}) {
+			s.flows[f] = a
 		}
 	}
 	return s

@@ -18,7 +18,7 @@ func sampleOf(start, end, committed int64) *offsets.Sample {
 	next := max(committed, start)
 	return &offsets.Sample{
 		Ranges: map[kafka.Partition]offsets.Range{{Topic: "t"}: {Start: start, End: end}},
-		Groups: []*offsets.Group{{Name: "g", Partitions: []offsets.Partition{{Topic: "t", Committed: committed, Next: next, Lag: end - next}}}},
+		Groups: []*offsets.Group{{Name: "g", Partitions: []offsets.Partition{{Topic: "t", Committed: committed, Next: next, End: end, Written: end, Lag: end - next}}}},
 	}
 }
 
@@ -47,6 +47,18 @@ func TestMarksOnlyAReaderThatIsOutOfStep(t *testing.T) {
 		"leaves a backlog":       {func(int64) (_, _, _ int64) { return 0, 100, 50 }, `^-{14}u+$`},
 		"is passed by retention": {func(i int64) (_, _, _ int64) { return 100 * i, 9000 + 100*i, 0 }, `^-{14}u+$`},
 		"stalls and catches up":  {func(i int64) (_, _, _ int64) { return 0, 100 * i, min(100*i, 400*max(i-40, 0)) }, `^-{15}u+-*o+-+$`},
+		"is rewound a little": {func(i int64) (_, _, _ int64) {
+			if i < 30 || i > 33 {
+				return 0, 100 * i, 100 * i
+			}
+			return 0, 100 * i, 2200 + 300*(i-30)
+		}, `^-{30}o{3}-+$`},
+		"is rewound soon after the console starts": {func(i int64) (_, _, _ int64) {
+			if i < 3 || i > 7 {
+				return 0, 5000, 5000
+			}
+			return 0, 5000, 1000 * (i - 3)
+		}, `^-{3}o{5}-+$`},
 		"is rewound": {func(i int64) (_, _, _ int64) {
 			if i < 30 || i > 40 {
 				return 0, 5000, 5000
@@ -103,5 +115,26 @@ func TestATopicMadeAnewCausesNoLeap(t *testing.T) {
 	}
 	if got != "0 0;0 0;2 1;" {
 		t.Errorf("the rates are %s", got)
+	}
+}
+
+func TestAReaderThatBeginsAtTheEndCausesNoLeap(t *testing.T) {
+	for _, former := range []int64{offsets.None, 5e6} {
+		samples := []*offsets.Sample{sampleOf(0, 1e6, former), sampleOf(0, 1e6+50, 1e6+50)}
+		samples[0].Groups[0].Partitions[0].Next = 0
+		if p := watch(1, func(i int64) *offsets.Sample { return samples[i] }).Total()[0]; *p.Consumed != 10 {
+			t.Errorf("after the offset %d it reads %g a second, not 10", former, *p.Consumed)
+		}
+	}
+}
+
+func TestAGroupWithAnEmptyNameIsNotTakenForTheWriters(t *testing.T) {
+	s := watch(1, func(i int64) *offsets.Sample {
+		sample := sampleOf(0, 100*i, 25*i)
+		sample.Groups[0].Name = ""
+		return sample
+	})
+	if p := s.Consumed("", []string{"t"})[0]; p.Produced != 20 || *p.Consumed != 5 || *p.Lag != 75 {
+		t.Errorf("%g are produced and %g consumed, with lag %d", p.Produced, *p.Consumed, *p.Lag)
 	}
 }

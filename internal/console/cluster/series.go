@@ -46,7 +46,7 @@ func (s *Snapshot) Total() []Point {
 // Produced returns the history of the writing to some topics.
 func (s *Snapshot) Produced(topics []string) []Point {
 	points := make([]Point, len(s.history.spans))
-	for i, produced := range s.history.sums("", topics) {
+	for i, produced := range s.history.sums(topics, writing) {
 		points[i] = s.history.spans[i].point(produced.offsets, nil)
 	}
 	return points
@@ -55,12 +55,13 @@ func (s *Snapshot) Produced(topics []string) []Point {
 // Consumed returns the history of a group's reading of some topics, with marks.
 //
 // Rates alone would mark every reader, since commits come in steps. So a mark also needs an overdue backlog:
-// more lag than was produced in the time of grace.
+// more lag than was produced in the time of grace. Only a rewind needs none, as a healthy reader has no such step.
 func (s *Snapshot) Consumed(group string, topics []string) []Point {
 	h := s.history
-	produced, consumed := h.sums("", topics), h.sums(group, topics)
+	produced, consumed := h.sums(topics, writing), h.sums(topics, func(topic string) flow { return reading(group, topic) })
 	points := make([]Point, len(h.spans))
 	grace, wasOverdue := graceIntervals*h.interval, false
+	var toReread int64
 	for i, span := range h.spans {
 		var window time.Duration
 		var in, out int64
@@ -74,20 +75,21 @@ func (s *Snapshot) Consumed(group string, topics []string) []Point {
 			points[i].Mark = Over
 		case overdue && float64(out) <= (1-tolerance)*float64(in):
 			points[i].Mark = Under
+		case toReread > 0 && consumed[i].offsets > 0:
+			points[i].Mark = Over
 		}
-		wasOverdue = overdue
+		wasOverdue, toReread = overdue, max(toReread-consumed[i].offsets, 0)+consumed[i].rewound
 	}
 	return points
 }
 
 // sums adds up some topics' flows for each span.
-func (h history) sums(group string, topics []string) []amount {
+func (h history) sums(topics []string, flowOf func(topic string) flow) []amount {
 	sums := make([]amount, len(h.spans))
 	for _, topic := range topics {
-		f := flowOf(group, topic)
+		f := flowOf(topic)
 		for i, s := range h.spans {
-			a := s.flows[f]
-			sums[i] = amount{sums[i].offsets + a.offsets, sums[i].lag + a.lag}
+			sums[i] = sums[i].plus(s.flows[f])
 		}
 	}
 	return sums

@@ -185,7 +185,7 @@ func known[K comparable](sizes map[K]int64, key K) *int64 {
 func (s *Snapshot) addTopic(meta *sarama.TopicMetadata, sizes *sizes, ranges map[kafka.Partition]offsets.Range, recent *span) {
 	t := &Topic{
 		Name: meta.Name, Internal: meta.IsInternal || internal(meta.Name), PartitionCount: len(meta.Partitions),
-		SizeBytes: known(sizes.topics, meta.Name), Produced: recent.rate(recent.flows[flowOf("", meta.Name)].offsets),
+		SizeBytes: known(sizes.topics, meta.Name), Produced: recent.rate(recent.flows[writing(meta.Name)].offsets),
 		Partitions: []Partition{}, Readings: []Reading{},
 	}
 	for _, m := range meta.Partitions {
@@ -229,7 +229,7 @@ func (s *Snapshot) addGroup(from *offsets.Group, recent *span) {
 		if i == 0 || p.Topic != g.Partitions[i-1].Topic {
 			g.Readings = append(g.Readings, Reading{
 				Group: g.Name, Topic: p.Topic, State: g.State, Members: g.MemberCount,
-				Consumed: recent.rate(recent.flows[flowOf(g.Name, p.Topic)].offsets),
+				Consumed: recent.rate(recent.flows[reading(g.Name, p.Topic)].offsets),
 			})
 		}
 		r := &g.Readings[len(g.Readings)-1]

@@ -74,6 +74,13 @@ func (m *Meter) Sample(ctx context.Context) (*Sample, error) {
 	}
 	defer time.AfterFunc(sampleTime, stop).Stop()
 	m.ledgers.count(peeker, layouts, s.Groups, sampleBytes)
+	for _, g := range s.Groups {
+		for i, p := range g.Partitions {
+			if !p.Placed() && p.Lag > 0 { // it is counted from the start, but its reader may have begun at the end
+				g.Partitions[i].AtMost = true
+			}
+		}
+	}
 	return s, ctx.Err()
 }
 

@@ -26,7 +26,7 @@ type Partition struct {
 	// Behind is the plain difference of the offsets, from Next to Written, as Kafka's own tools give it.
 	Behind int64 `json:"behind"`
 	// Lag is the committed records from Next to End. With AtMost they were not counted, and it is the
-	// difference of those two offsets.
+	// difference of those two offsets; or a Meter has had to assume Next.
 	Lag    int64 `json:"lag"`
 	AtMost bool  `json:"lag_at_most"`
 	// Owner is the ID of a member, or empty.
@@ -34,6 +34,10 @@ type Partition struct {
 	// Written is End with the open transactions.
 	Written int64 `json:"-"`
 }
+
+// Placed reports whether the group has an offset that the partition has reached. If not, its readers' own settings
+// say where they begin.
+func (p Partition) Placed() bool { return p.Committed != None && p.Committed <= p.Written }
 
 func (p Partition) place() kafka.Partition { return kafka.Partition{Topic: p.Topic, ID: p.ID} }
 
