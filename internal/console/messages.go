@@ -53,7 +53,7 @@ func read(r *http.Request, places chan struct{}, wait time.Duration, call func(c
 	}
 	select {
 	case places <- struct{}{}:
-		defer func() { <-places }()
+		context.AfterFunc(r.Context(), func() { <-places }) // the answer takes memory until it is written
 	case <-time.After(queueTime):
 		return nil, refuse(http.StatusTooManyRequests, "the console is reading messages for %d other requests: try again", cap(places))
 	case <-r.Context().Done():

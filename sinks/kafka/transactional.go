@@ -3,7 +3,6 @@ package kafka
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -86,6 +85,5 @@ func transactionalID(env component.Env) (string, error) {
 		return "", component.Fatal(fmt.Errorf("%s is damaged, or from a newer Millrace: restore it, or delete it and accept that one transaction may come twice", path))
 	}
 	machine, _ := os.ReadFile("/etc/machine-id") // without one, the host's name has to do
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %q %q", text, env.Host, machine))
-	return fmt.Sprintf("millrace-%s-%x", env.Name, sum[:10]), nil
+	return kafka.CheckpointID(env.Name, fmt.Appendf(nil, "%s %q %q", text, env.Host, machine)), nil
 }

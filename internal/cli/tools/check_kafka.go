@@ -19,9 +19,6 @@ import (
 	kafkasource "github.com/millrace-io/millrace/sources/kafka"
 )
 
-// transactionPrefix starts the transactional id and the group of an exactly-once sink.
-const transactionPrefix = "millrace-"
-
 // clusters is what a file needs of Kafka. One cluster is there twice if it is used with two logins.
 type clusters []*cluster
 
@@ -98,8 +95,8 @@ func (cs *clusters) addSink(sink config.Sink, d component.Description) {
 	}
 	if d.ExactlyOnce {
 		cs.add(&s.Kafka, probe.Need{Kind: probe.Topic, Name: d.CheckpointTopic, Read: true, Create: s.CreateTopics})
-		cs.add(&s.Kafka, probe.Need{Kind: probe.Group, Name: transactionPrefix, Prefix: true, Read: true})
-		cs.add(&s.Kafka, probe.Need{Kind: probe.TransactionalID, Name: transactionPrefix, Prefix: true, Write: true})
+		cs.add(&s.Kafka, probe.Need{Kind: probe.Group, Name: kafka.CheckpointPrefix, Prefix: true, Read: true})
+		cs.add(&s.Kafka, probe.Need{Kind: probe.TransactionalID, Name: kafka.CheckpointPrefix, Prefix: true, Write: true})
 	}
 }
 

@@ -85,7 +85,9 @@ func (w *Watcher) measure(ctx context.Context) (*Snapshot, error) {
 	if err != nil {
 		sample = &offsets.Sample{Warnings: []string{fmt.Sprintf("offsets and groups are left out: %v", err)}}
 	}
-	if w.sizes == nil || now.Sub(w.sizes.read) >= sizesEvery*w.interval {
+	if len(layout.Topics) == 0 { // a broker with no folder yet would seem to refuse
+		w.sizes = new(sizes)
+	} else if w.sizes == nil || now.Sub(w.sizes.read) >= sizesEvery*w.interval {
 		w.sizes = readSizes(ctx, w.client, layout.Brokers)
 	}
 	last := w.Latest()

@@ -146,6 +146,7 @@ func (m *Meter) coordinatedBy(ctx context.Context, addr string) (groups []*Group
 	if listed.Err != sarama.ErrNoError { // it is still loading some
 		problem = listed.Err
 	}
+	maps.DeleteFunc(listed.Groups, func(name, _ string) bool { return kafka.IsCheckpoint(name) })
 	if len(listed.Groups) == 0 {
 		return nil, problem
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/millrace-io/millrace/internal/kafka"
 	"github.com/millrace-io/millrace/internal/kafka/offsets"
 	"github.com/millrace-io/millrace/internal/kafkatest"
 )
@@ -78,6 +79,18 @@ func TestAMeterReadsEachOffsetOnce(t *testing.T) {
 	r.begin(2)(kgo.TryCommit)
 	defer r.begin(7)(kgo.TryAbort)
 	r.want(10, 2, false)
+}
+
+func TestTheCheckpointOfAnExactlyOnceSinkIsNoReader(t *testing.T) {
+	r := newMeterRig(t)
+	r.Write(r.topic, 0, kafkatest.Lines(0, 10))
+	r.commit(1)
+	reader := r.group
+	r.group = kafka.CheckpointID("out", nil)
+	r.commit(1)
+	if groups := r.sample().Groups; len(groups) != 1 || groups[0].Name != reader {
+		t.Errorf("got %+v", groups)
+	}
 }
 
 func TestABacklogOverTheBudgetIsABoundAndIsNotReadAgain(t *testing.T) {

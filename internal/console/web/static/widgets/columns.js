@@ -25,7 +25,7 @@ export function replicaState({ offline, under_replicated: under }) {
 /** @type {(of: {lag: number, lag_at_most?: boolean}) => Child} */
 export const lag = (of) =>
   of.lag_at_most && of.lag > 0
-    ? h('span', { title: 'Transaction markers or aborted records may be a part of this.' }, `≤ ${count(of.lag)}`)
+    ? h('span', { title: 'At most: this may include markers or aborted records, or the group has no offset.' }, `≤ ${count(of.lag)}`)
     : h('span', { class: of.lag === 0 && 'muted' }, count(of.lag));
 
 /**
