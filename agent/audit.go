@@ -32,6 +32,10 @@ func (p *plan) auditsOf(c config.Source, channels []*channel) (audits []*audit.P
 // link links the events for the channels with an audit. Links differ from channel to channel, so unless there is
 // one way for all events, it returns a copy of its part for each such channel that has any.
 func (in *intake) link(w *wiring, b *event.Batch) (shares []*event.Batch) {
+	if w != in.linked {
+		in.linked = w
+		in.chains.Retain(w.audits)
+	}
 	if w.audits == nil || b.Len() == 0 {
 		return nil
 	}

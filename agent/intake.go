@@ -41,6 +41,7 @@ type intake struct {
 	begun  int64               // batches
 	broken error
 	chains *audit.Chains
+	linked *wiring // the one that the chains are for
 	// sole is the disk channel that every batch after the first soleSince has gone to, and to no other.
 	sole      *diskChannel
 	soleSince int64
@@ -135,7 +136,7 @@ func (in *intake) send(ctx context.Context, b *event.Batch, confirmed func()) er
 		w.router.decide(b, in.part)
 	}
 	shares := in.link(w, b)
-	for _, note := range in.chains.Notes(reached, w.audits != nil) {
+	for _, note := range in.chains.Notes(reached) {
 		b.AddPosition(note)
 		reached = append(reached, note)
 	}

@@ -30,7 +30,7 @@ func TestAuditFindsExactlyWhatWasRemovedAndRepeated(t *testing.T) {
 	auditWantClean(t, auditRun(r.folder, 0, "-c", "agent.yaml"), 1, 3000)
 
 	// As many are repeated as removed, so a count would pass.
-	copies := map[int]int{7: 0, 1000: 0, 1001: 0, 2999: 0, 8: 2, 500: 2, 501: 3}
+	copies := map[int]int{1: 0, 7: 0, 1000: 0, 1001: 0, 2999: 0, 8: 3, 500: 2, 501: 3}
 	damaged := r.copyWith(func(record *kgo.Record) int {
 		if n, found := copies[numberOf(t, string(record.Value))]; found {
 			return n
@@ -39,10 +39,10 @@ func TestAuditFindsExactlyWhatWasRemovedAndRepeated(t *testing.T) {
 	})
 	text := auditCommand(r.folder, "--brokers", r.kafka.Brokers, "--topic", damaged).start()
 	found := r.audit(1, damaged).Streams[0]
-	auditWantRanges(t, "missing", found.Missing, auditLines(7, 7), auditLines(1000, 1001), auditLines(2999, 2999))
+	auditWantRanges(t, "missing", found.Missing, auditLines(1, 1), auditLines(7, 7), auditLines(1000, 1001), auditLines(2999, 2999))
 	auditWantRanges(t, "twice", found.Twice, auditLines(8, 8), auditLines(500, 501))
-	wantText(t, text.wait(1).stdout.String(), "app.log", "3000", "3 ranges missing, 2 ranges came twice", fmt.Sprint(auditLines(1000, 1001).End))
-	wantText(t, text.stderr.String(), "has 3 gaps")
+	wantText(t, text.wait(1).stdout.String(), "app.log", "3000", "4 ranges missing, 2 ranges came twice", fmt.Sprint(auditLines(1000, 1001).End))
+	wantText(t, text.stderr.String(), "has 4 gaps")
 }
 
 func TestAuditSeesNoGapInWhatWasFilteredSplitRoutedOrRotated(t *testing.T) {
@@ -196,6 +196,27 @@ sinks:
 	if found := r.audit(0, r.topic).Streams[0]; len(found.Unknown) != 1 {
 		t.Errorf("got %+v, want one unknown range", found)
 	}
+}
+
+func TestAuditDoesNotVouchForTheTimeInWhichOneOfTwoSinksHadItOff(t *testing.T) {
+	const config = `
+kafka: {brokers: '${BROKERS}'}
+sources:
+  app: {type: file, paths: app.log}
+sinks:
+  a: {type: kafka, topic: '${TOPIC}', audit: %t}
+  b: {type: kafka, topic: '${TOPIC}b', audit: true}
+`
+	r := newAuditRig(t, "")
+	r.kafka.Create(r.topic+"b", 1)
+	for i, on := range []bool{true, false, true} {
+		r.write("agent.yaml", fmt.Sprintf(config, on))
+		r.ship(numbered(i*10+1, i*10+10))
+	}
+	between := auditLines(11, 20)
+	between.Why = "the chain was started anew"
+	auditWantRanges(t, "unknown", r.audit(0, r.topic).Streams[0].Unknown, between)
+	auditWantClean(t, r.audit(0, r.topic+"b"), 1, 30)
 }
 
 func TestAuditFollowsAConnectionThroughAReload(t *testing.T) {

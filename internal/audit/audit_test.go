@@ -44,7 +44,7 @@ func newSource(sink topicOf, resumes bool) *source {
 }
 
 func (s *source) store(reached ...event.Position) {
-	for _, p := range s.Notes(reached, true) {
+	for _, p := range s.Notes(reached) {
 		if s.stored[p.Key] = p.Value; p.Value == nil {
 			delete(s.stored, p.Key)
 		}
@@ -205,9 +205,13 @@ func TestTheAuditFindsWhatAModelHasRemovedAndRepeated(t *testing.T) {
 		}
 
 		present := runsOf(len(chain), func(i int) bool { return counts[i] > 0 })
-		head, tail := present[0][0], present[len(present)-1][1]
+		tail := present[len(present)-1][1]
 		missing, twice := []Range{}, []Range{}
-		for _, run := range runsOf(tail, func(i int) bool { return i > head && counts[i] == 0 && !excused[i] }) {
+		for _, run := range runsOf(tail, func(i int) bool { return counts[i] == 0 && !excused[i] }) {
+			if run[0] == 0 {
+				missing = append(missing, Range{End: reach[run[1]]})
+				continue
+			}
 			gap := Range{Start: reach[run[0]-1], End: reach[run[1]]}
 			if gap.Start == gap.End {
 				gap.Start = chain[run[0]-1].start
@@ -217,11 +221,10 @@ func TestTheAuditFindsWhatAModelHasRemovedAndRepeated(t *testing.T) {
 		for _, run := range runsOf(len(chain), func(i int) bool { return counts[i] > 1 }) {
 			twice = append(twice, Range{Start: chain[run[0]].start, End: reach[run[1]]})
 		}
-		headKnown := len(runsOf(head, func(i int) bool { return !excused[i] })) == 0
 		streams := l.Report().Streams
 		if got := streams[0]; len(streams) != 1 || !slices.Equal(got.Missing, missing) || !slices.Equal(got.Twice, twice) ||
-			len(got.Unknown) > 0 || got.HeadKnown != headKnown || got.Stream != "a b%" || got.Records != int64(len(records)) {
-			t.Fatalf("got %+v, want missing %v, twice %v and head known %v", streams, missing, twice, headKnown)
+			len(got.Unknown) > 0 || !got.HeadKnown || got.Stream != "a b%" || got.Records != int64(len(records)) {
+			t.Fatalf("got %+v, want missing %v and twice %v", streams, missing, twice)
 		}
 	})
 }
@@ -229,7 +232,8 @@ func TestTheAuditFindsWhatAModelHasRemovedAndRepeated(t *testing.T) {
 func TestAChainThatWasStartedAnewLeavesWhatCameBetweenUnknown(t *testing.T) {
 	s := newSource("logs", true)
 	before := s.send("f", plain(0, 3)...)
-	if notes := s.Notes([]event.Position{{Key: "f", Value: []byte("x")}}, false); len(notes) != 1 || notes[0].Value != nil {
+	s.Retain(nil)
+	if notes := s.Notes([]event.Position{{Key: "f", Value: []byte("x")}}); len(notes) != 1 || notes[0].Value != nil {
 		t.Errorf("without audit the notes are %q, want one that forgets", notes)
 	}
 	want(t, audit(t, before, s.send("f", plain(5, 8)...)), "missing [] twice [] unknown [{30 50 the chain was started anew}]")
@@ -283,6 +287,38 @@ func TestWhatRetentionOrCompactionMayHaveTakenIsUnknown(t *testing.T) {
 	l = NewLedger([]Partition{{Compacted: true}})
 	add(t, l, 0, 0, h[0], h[2])
 	want(t, l.Report(), "missing [] twice [] unknown [{10 20 compaction may have removed it}]")
+}
+
+func TestAHeadIsMissingUnlessSomethingMayHaveRemovedIt(t *testing.T) {
+	for _, c := range []struct {
+		partitions         []Partition
+		scattered, missing bool
+	}{
+		{[]Partition{{}}, false, true},
+		{[]Partition{{}, {}}, true, true},
+		{[]Partition{{}, {Trimmed: true}}, false, true},
+		{[]Partition{{}, {Trimmed: true}}, true, false},
+		{[]Partition{{Trimmed: true}}, false, false},
+		{[]Partition{{Compacted: true}}, false, false},
+	} {
+		s, l := newSource("logs", true), NewLedger(c.partitions)
+		s.scattered = c.scattered
+		add(t, l, 0, 0, s.send("f", plain(0, 5)...)[2:]...)
+		if got := l.Report().Streams[0]; slices.Equal(got.Missing, []Range{{End: 20}}) != c.missing || got.HeadKnown != c.missing {
+			t.Errorf("%+v gives %+v", c, got)
+		}
+	}
+}
+
+func TestARefusedHeadIsKnownInATrimmedPartition(t *testing.T) {
+	h, l := newSource("logs", true).send("f", plain(0, 3)...), NewLedger([]Partition{{Trimmed: true}})
+	add(t, l, 0, 0, h[1:]...)
+	if err := l.Refuse([]byte(h[0])); err != nil {
+		t.Fatal(err)
+	}
+	if got := l.Report().Streams[0]; !got.HeadKnown || !slices.Equal(got.Refused, []Range{{End: 10}}) {
+		t.Errorf("got %+v", got)
+	}
 }
 
 func TestLaterRecordsFillGapsAndOpenNone(t *testing.T) {

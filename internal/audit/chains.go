@@ -23,7 +23,7 @@ const (
 	maxTips    = 256
 
 	noteVersion = 1
-	tipSize     = 24
+	tipSize     = 32
 )
 
 // Sink is implemented by the settings of a sink whose Description has Audit.
@@ -87,7 +87,7 @@ type tips struct {
 }
 
 type tip struct {
-	chain uint64
+	plan, chain uint64 // plan is its plan's seed
 	point
 	used int64
 	name []byte // as in the header
@@ -124,7 +124,7 @@ func (c *Chains) Link(p *Plan, b *event.Batch) {
 		t, first := s.find(chain)
 		// Without positions, nothing tells a source that has gone back from one that has not.
 		if first = first || !c.resumes && t.used != c.calls && origin.End <= t.at; first {
-			t.point, t.name = point{at: origin.Start}, c.name(chain)
+			t.plan, t.point, t.name = p.seed, point{at: origin.Start}, c.name(chain)
 		}
 		c.text = append(appendLink(c.text[:0], p.mark, origin.Start, origin.End, t.point, first), t.name...)
 		e.SetLink(c.text)
@@ -157,10 +157,31 @@ func (c *Chains) use(origin event.Origin) *tips {
 		s = &tips{streamKey: key}
 		c.streams[key] = s
 	}
-	if s.used = c.calls; c.resumes && !s.unsaved {
+	s.used = c.calls
+	c.touch(s)
+	return s
+}
+
+func (c *Chains) touch(s *tips) {
+	if c.resumes && !s.unsaved {
 		s.unsaved, c.unsaved = true, append(c.unsaved, s)
 	}
-	return s
+}
+
+// Retain ends the chains of all but these plans, of which some may be nil. If one went on when its audit is
+// turned on again, it would vouch for the lines in between.
+func (c *Chains) Retain(plans []*Plan) {
+	ended := func(t tip) bool {
+		return !slices.ContainsFunc(plans, func(p *Plan) bool { return p != nil && p.seed == t.plan })
+	}
+	for _, s := range c.streams {
+		before := len(s.list)
+		if s.list, s.latest = slices.DeleteFunc(s.list, ended), 0; len(s.list) == 0 {
+			c.forget(s)
+		} else if len(s.list) < before {
+			c.touch(s)
+		}
+	}
 }
 
 // find lends a chain's tip until the next call.
@@ -193,17 +214,9 @@ func (c *Chains) forget(s *tips) {
 }
 
 // Notes returns what is to be stored together with a batch's positions, once it has been linked. A stream is
-// forgotten with the position that has its name, and all are if the source has no audit any more.
-func (c *Chains) Notes(reached []event.Position, audited bool) []event.Position {
-	if len(c.streams) == 0 && len(c.dropped) == 0 {
-		return nil
-	}
-	if !audited {
-		for _, s := range c.streams {
-			c.forget(s)
-		}
-	}
-	if len(reached) == 0 {
+// forgotten with the position that has its name.
+func (c *Chains) Notes(reached []event.Position) []event.Position {
+	if len(reached) == 0 || len(c.streams)+len(c.dropped) == 0 {
 		return nil
 	}
 	for _, p := range reached {
@@ -225,7 +238,7 @@ func (c *Chains) Notes(reached []event.Position, audited bool) []event.Position 
 func (s *tips) encode() []byte {
 	note := append(make([]byte, 0, 1+len(s.list)*tipSize), noteVersion)
 	for _, t := range s.list {
-		for _, n := range [...]uint64{t.chain, uint64(t.at), uint64(t.since)} {
+		for _, n := range [...]uint64{t.plan, t.chain, uint64(t.at), uint64(t.since)} {
 			note = binary.BigEndian.AppendUint64(note, n)
 		}
 	}
@@ -241,8 +254,8 @@ func (c *Chains) Restore(notes []event.Position) {
 			continue
 		}
 		for p := range slices.Chunk(note.Value[1:], tipSize) {
-			chain, at, since := binary.BigEndian.Uint64(p), binary.BigEndian.Uint64(p[8:]), binary.BigEndian.Uint64(p[16:])
-			s.list = append(s.list, tip{chain: chain, point: point{int64(at), int64(since)}, name: c.name(chain)})
+			word := func(i int) uint64 { return binary.BigEndian.Uint64(p[8*i:]) }
+			s.list = append(s.list, tip{plan: word(0), chain: word(1), point: point{int64(word(2)), int64(word(3))}, name: c.name(word(1))})
 		}
 	}
 }

@@ -92,9 +92,21 @@ func (l *Ledger) judge(s *stream) Stream {
 	for _, t := range s.twice.list {
 		found.Twice = append(found.Twice, Range{Start: t.start, End: t.to.at})
 	}
-	refused, reached, doubt := s.refused.list, head, l.doubtOf(s)
+	refused, reached, rest, doubt := s.refused.list, head, s.once.list[1:], l.doubtOf(s)
+	// A head that nothing can have removed is a gap like any other. Where it began is not known.
+	beginning := span{to: point{at: math.MinInt64}, lastTime: math.MinInt64 + 1}
+	if doubt(beginning, head) == "" {
+		reached, rest, found.HeadKnown = beginning, s.once.list, true
+	}
 	reach := func(next span) {
-		if gap := (Range{Start: reached.to.at, End: next.from.at}); reached.to.before(next.from) {
+		gap := Range{Start: reached.to.at, End: next.from.at}
+		if reached == beginning {
+			if gap.Start = min(0, gap.End); next.first {
+				reached.to, gap.Start = next.from, gap.End
+			}
+			found.Start = gap.Start
+		}
+		if reached.to.before(next.from) {
 			if gap.Start == gap.End {
 				gap.Start = min(reached.lastStart, gap.End) // the records lie within the one before
 			}
@@ -107,12 +119,12 @@ func (l *Ledger) judge(s *stream) Stream {
 		reached.extend(&next)
 	}
 	for _, r := range refused {
-		if !head.first && r.from.before(head.from) && !r.to.before(head.from) {
+		if !found.HeadKnown && r.from.before(head.from) && !r.to.before(head.from) {
 			found.Start, found.HeadKnown = r.from.at, r.first
 			found.Refused = append(found.Refused, Range{Start: r.start, End: head.from.at})
 		}
 	}
-	for _, next := range s.once.list[1:] {
+	for _, next := range rest {
 		for len(refused) > 0 && refused[0].from.before(next.from) {
 			r := refused[0]
 			if reached.to.before(r.to) {

@@ -42,8 +42,8 @@ agent's Kafka sink with audit: true.
 With -c it audits the topics of the file's sinks that have audit: true. With --topic as well, the
 file only says how to reach the cluster.
 
-It exits with 1 if a range is missing, or if no record has the audit's header. What lies before a
-stream's first record and after its last is unknown.`,
+It exits with 1 if a range is missing, or if no record has the audit's header. A head that
+retention may have removed is unknown, and so is what follows a stream's last record.`,
 		Example: `  millrace audit --brokers 127.0.0.1:9092 --topic logs
   millrace audit -c agent.yaml --json
   millrace audit -c agent.yaml --topic logs-shop-20261225 --log web1:`,
