@@ -98,16 +98,19 @@ func TestAThousandTopicsTakeAFewRequests(t *testing.T) {
 func TestRefusesAReadWhenAllPlacesAreTaken(t *testing.T) {
 	t.Parallel()
 	a := &api{reads: make(chan struct{}, 1)}
-	req := httptest.NewRequest(http.MethodGet, "/api/topics/logs/messages", nil)
+	ctx, answered := context.WithCancel(t.Context())
+	req := httptest.NewRequestWithContext(ctx, http.MethodGet, "/api/topics/logs/messages", nil)
 	req.SetPathValue("topic", "logs")
 	w := httptest.NewRecorder()
 	_, err := read(req, a.reads, time.Second, func(context.Context) (any, error) {
 		a.routes().ServeHTTP(w, req)
 		return nil, nil
 	})
-	if err != nil || w.Code != http.StatusTooManyRequests || len(a.reads) != 0 {
-		t.Errorf("status %d, error %v, and %d places still taken", w.Code, err, len(a.reads))
+	if err != nil || w.Code != http.StatusTooManyRequests || len(a.reads) != 1 {
+		t.Errorf("status %d, error %v, and %d places taken before the answer is written", w.Code, err, len(a.reads))
 	}
+	answered()
+	kafkatest.Eventually(t, "the place to be free", func() bool { return len(a.reads) == 0 })
 }
 
 func TestLetsInOnlyThoseWhoMayLook(t *testing.T) {
