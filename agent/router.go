@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/component/expression"
 	"github.com/millrace-io/millrace/config"
@@ -17,6 +19,7 @@ type router struct {
 	cases    map[string]way
 	rules    []rule
 	fallback way
+	spread   []way // unless empty, in place of fallback
 
 	ways []way // of the events of the batch
 	text []byte
@@ -40,6 +43,11 @@ func newRouter(c config.Source, channels []*channel) *router {
 		return w
 	}
 	r := &router{by: c.Route.By, cases: map[string]way{}, fallback: wayTo(c.Route.Default)}
+	if c.Route.Spread {
+		for _, name := range c.Route.Default {
+			r.spread = append(r.spread, wayTo([]string{name}))
+		}
+	}
 	for _, entry := range c.Route.Cases {
 		r.cases[entry.Key] = wayTo(entry.Value)
 	}
@@ -98,6 +106,11 @@ func (r *router) choose(e event.Event) (_ way, failure error) {
 		if matches {
 			return rule.way, failure
 		}
+	}
+	if len(r.spread) > 0 {
+		const golden = 0x9e3779b97f4a7c15 // it scatters offsets that are evenly spaced
+		hash := (xxhash.Sum64(e.Body()) + uint64(e.Origin().Start)) * golden
+		return r.spread[(hash>>32)%uint64(len(r.spread))], failure
 	}
 	return r.fallback, failure
 }

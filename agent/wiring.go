@@ -30,7 +30,11 @@ type wiring struct {
 func (p *plan) newWiring(ctx context.Context, c config.Source, former *wiring) (*wiring, error) {
 	w := &wiring{processors: c.Processors}
 	// The first to set a field wins, so the configuration can replace host and source.
-	for _, f := range append(slices.Clone(c.Fields), component.Mapping[string, any]{{Key: "host", Value: p.Host}, {Key: "source", Value: c.Name}}...) {
+	fields := c.Fields
+	if !c.Anonymous {
+		fields = slices.Concat(fields, component.Mapping[string, any]{{Key: "host", Value: p.Host}, {Key: "source", Value: c.Name}})
+	}
+	for _, f := range fields {
 		w.fields = append(w.fields, component.Entry[string, event.Value]{Key: f.Key, Value: settings.ScalarValue(f.Value)})
 	}
 	for i, processor := range c.Processors {

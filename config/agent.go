@@ -41,6 +41,8 @@ type Source struct {
 	RenamedFrom string
 	// Fields are added to each event. The values are nil, bool, int64, float64 or string.
 	Fields component.Mapping[string, any]
+	// Anonymous leaves out the fields host and source.
+	Anonymous bool
 	// Processors are named after the source, their place and their type: app.1.filter.
 	Processors []Processor
 	// Channels names each channel that gets all its events, those that sinks got for themselves too.

@@ -68,7 +68,7 @@ func (a *agentLoader) addSource(name settings.Name, n *settings.Node) {
 	var common layout.Source
 	c, faults := a.component(component.KindSource, n, s, &common)
 	a.miswired = a.miswired || faults["channels"] || faults["route"]
-	source := Source{Name: name.Text, Configured: c, Fields: common.Fields}
+	source := Source{Name: name.Text, Configured: c, Fields: common.Fields, Anonymous: common.Anonymous}
 	source.Channels = a.resolve(s, "channels", common.Channels, a.channels)
 	source.Route = a.route(s, common.Route)
 	for _, f := range common.Fields {

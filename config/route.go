@@ -18,6 +18,8 @@ type Route struct {
 	Cases   component.Mapping[string, []string]
 	Rules   []Rule
 	Default []string
+	// Spread says that an event goes to one of Default, not to all.
+	Spread bool
 }
 
 // Rule has one of All, Any and When.
@@ -64,6 +66,9 @@ func (a *agentLoader) route(s settings.Scope, written *layout.Route) *Route {
 		return nil
 	}
 	r := &Route{By: written.By, Default: a.resolve(s, "route.default", written.Default, a.channels)}
+	if r.Spread = len(written.Spread) > 0; r.Spread {
+		r.Default = a.resolve(s, "route.spread", written.Spread, a.channels)
+	}
 	for _, c := range written.Cases {
 		channels := a.resolve(s, "route.cases."+c.Key, c.Value, a.channels)
 		r.Cases = append(r.Cases, component.Entry[string, []string]{Key: c.Key, Value: channels})

@@ -78,7 +78,9 @@ func startAgent(ctx context.Context, c *Case, log zerolog.Logger) (engine, error
 	a := &agentEngine{ctx: ctx, log: log, now: c.start, offsets: map[string]int64{}, got: map[string][]string{}}
 	a.config.DataDir = dir
 	for _, s := range c.config.Agent.Sources {
-		s.RenamedFrom, s.Fields = "", slices.Concat(s.Fields, object{{Key: "host", Value: "test"}})
+		if s.RenamedFrom = ""; !s.Anonymous {
+			s.Fields = slices.Concat(s.Fields, object{{Key: "host", Value: "test"}})
+		}
 		a.config.Sources = append(a.config.Sources, s)
 	}
 	for _, ch := range c.config.Agent.Channels {

@@ -16,6 +16,7 @@ import (
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/daemon"
+	"github.com/millrace-io/millrace/internal/flume"
 	"github.com/millrace-io/millrace/internal/version"
 	"github.com/millrace-io/millrace/processors"
 	"github.com/millrace-io/millrace/sinks"
@@ -83,9 +84,22 @@ func exitInTime() {
 	time.AfterFunc(9*time.Second, func() { os.Exit(1) })
 }
 
-// Load reads a configuration of either kind.
-func (c Catalog) Load(path string) (*config.File, error) {
+// Load reads a configuration of either kind, or Flume's.
+func (c Catalog) Load(path string) (*config.File, error) { return c.LoadNamed(path, "") }
+
+// LoadNamed is Load for a file that may have several agents of Flume's.
+func (c Catalog) LoadNamed(path, agent string) (*config.File, error) {
+	if text := flume.Read(path); text != nil {
+		imported, err := flume.Import(path, text, agent, c)
+		if err != nil {
+			return nil, daemon.Misconfigured(err)
+		}
+		return imported.File, nil
+	}
 	file, err := config.Load(path, c)
+	if err == nil && agent != "" {
+		err = fmt.Errorf("--name chooses an agent of a Flume configuration, and %s is none", path)
+	}
 	if err != nil {
 		return nil, daemon.Misconfigured(err)
 	}
@@ -93,8 +107,11 @@ func (c Catalog) Load(path string) (*config.File, error) {
 }
 
 // LoadAgent reads an agent's configuration.
-func (c Catalog) LoadAgent(path string) (*config.File, error) {
-	file, err := c.Load(path)
+func (c Catalog) LoadAgent(path string) (*config.File, error) { return c.LoadNamedAgent(path, "") }
+
+// LoadNamedAgent is LoadAgent for a file that may have several agents of Flume's.
+func (c Catalog) LoadNamedAgent(path, agent string) (*config.File, error) {
+	file, err := c.LoadNamed(path, agent)
 	if err == nil && file.Agent == nil {
 		err = daemon.Misconfigured(fmt.Errorf("%s is a topology: run it with millrace-topology", path))
 	}
@@ -108,6 +125,19 @@ func (c Catalog) LoadTopology(path string) (*config.File, error) {
 		err = daemon.Misconfigured(fmt.Errorf("%s is for an agent: run it with millrace agent", path))
 	}
 	return file, err
+}
+
+// AgentNameFlag adds the flag that chooses an agent of a Flume configuration.
+func AgentNameFlag(cmd *cobra.Command, name *string) {
+	cmd.Flags().StringVarP(name, "name", "n", "", "the `AGENT` to take, if the file is Flume's and has several")
+}
+
+// PrintWarnings prints a configuration's warnings on standard error.
+func PrintWarnings(cmd *cobra.Command, file *config.File) {
+	for _, warning := range file.Warnings {
+		warning.Message = "warning: " + warning.Message
+		fmt.Fprintln(cmd.ErrOrStderr(), warning)
+	}
 }
 
 // ConfigFlag adds the flag that names the configuration.

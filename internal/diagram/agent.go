@@ -50,7 +50,11 @@ func (g *Graph) addRoute(route int, r *config.Route) {
 	for i, rule := range r.Rules {
 		choose(when(len(r.Rules) > 1, fmt.Sprintf("rule %d: ", i+1))+condition(rule), rule.Channels)
 	}
-	choose("default", r.Default)
+	if r.Spread {
+		choose("spread", r.Default)
+	} else {
+		choose("default", r.Default)
+	}
 }
 
 func condition(rule config.Rule) string {

@@ -26,7 +26,7 @@ Its other half, millrace-topology, processes them from there.
   millrace agent -c agent.yaml    run the agent`,
 	}
 	root.AddCommand(agentCommand(), demoCommand(), brokerCommand(), positionsCommand(), channelCommand(), deadLettersCommand())
-	root.AddCommand(initCommand(), pluginCommand(), consoleCommand())
+	root.AddCommand(initCommand(), importFlumeCommand(), pluginCommand(), consoleCommand())
 	root.AddCommand(tools.Commands(cli.Components())...)
 	root.AddCommand(live.Commands(cli.Components())...)
 	return cli.Execute(root)
@@ -34,12 +34,14 @@ Its other half, millrace-topology, processes them from there.
 
 func agentCommand() *cobra.Command {
 	var flags cli.DaemonFlags
+	var name string
 	cmd := &cobra.Command{
 		Use:   "agent -c FILE",
 		Short: "Run the agent",
 		Long: `The agent reads its sources, and delivers their lines to its sinks. A position is saved only
 when all before it is confirmed, so after a stop or a crash it goes on without a gap.
 SIGHUP reloads the configuration; a faulty one is refused, and the former goes on running.
+The file may also be the properties of an Apache Flume agent.
 
 A whole configuration:
 
@@ -50,13 +52,16 @@ A whole configuration:
   sinks:
     out: {type: kafka, topic: logs}`,
 		Example: `  millrace agent -c agent.yaml
-  millrace agent -c agent.yaml --once --timeout 30s`,
+  millrace agent -c agent.yaml --once --timeout 30s
+  millrace agent -c flume.conf --name a1`,
 		RunE: cli.Action(func(cmd *cobra.Command, _ []string) error {
-			return flags.Run(cmd, cli.Components().LoadAgent, func(file *config.File, options agent.Options) (agent.Totals, error) {
+			load := func(path string) (*config.File, error) { return cli.Components().LoadNamedAgent(path, name) }
+			return flags.Run(cmd, load, func(file *config.File, options agent.Options) (agent.Totals, error) {
 				return agent.Run(cmd.Context(), file.Agent, options)
 			})
 		}),
 	}
 	flags.Add(cmd, "ship what the files hold now, wait for its delivery, and exit")
+	cli.AgentNameFlag(cmd, &name)
 	return cmd
 }

@@ -16,9 +16,10 @@ import (
 
 func checkCommand(catalog cli.Catalog) *cobra.Command {
 	var connect bool
+	var name string
 	cmd := &cobra.Command{
 		Use:   "check FILE",
-		Short: "Validate the file of an agent or a topology",
+		Short: "Validate the file of an agent, a topology or Flume",
 		Long: `Check reports every mistake in a configuration at once, each with its line and column. For a
 valid one it prints the guarantee of each source and sink, and the topics and ACLs that it needs.
 It reads the certificates and secrets that the file names, and starts its plugins to have them check
@@ -35,14 +36,11 @@ none of the file's topics. The exit status is 1 if anything has failed.`,
 			return nil
 		},
 		RunE: cli.Action(func(cmd *cobra.Command, args []string) error {
-			file, err := catalog.Load(args[0])
+			file, err := catalog.LoadNamed(args[0], name)
 			if err != nil {
 				return err
 			}
-			for _, warning := range file.Warnings {
-				warning.Message = "warning: " + warning.Message
-				fmt.Fprintln(cmd.ErrOrStderr(), warning)
-			}
+			cli.PrintWarnings(cmd, file)
 			out := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 			used := describeFile(out, args[0], file)
 			used.print(out)
@@ -53,6 +51,7 @@ none of the file's topics. The exit status is 1 if anything has failed.`,
 		}),
 	}
 	cmd.Flags().BoolVar(&connect, "connect", false, "also try the brokers, credentials and topics")
+	cli.AgentNameFlag(cmd, &name)
 	return cmd
 }
 

@@ -21,6 +21,7 @@ type Agent struct {
 type Source struct {
 	Type        string                         `yaml:"type" required:"true" help:"Which source it is: a built-in's name, a plugin's, or a plugin's path."`
 	Fields      component.Mapping[string, any] `yaml:"fields" help:"Fields to add to each event. Each is a string, a number or a bool."`
+	Anonymous   bool                           `yaml:"anonymous" help:"Do not add the fields host and source."`
 	Processors  []*settings.Node               `yaml:"processors" help:"The processors that its events pass through, in order."`
 	Channels    []settings.Name                `yaml:"channels" help:"The channels that get a copy of each event."`
 	Route       *Route                         `yaml:"route" help:"Chooses further channels for each event, after the processors."`

@@ -14,7 +14,8 @@ type Route struct {
 	By      *event.Path                                `yaml:"by" help:"The field whose value is looked up in cases."`
 	Cases   component.Mapping[string, []settings.Name] `yaml:"cases" help:"The channels for each value of that field."`
 	Rules   []Rule                                     `yaml:"rules" help:"Tried in order, for an event that no case has taken. The first that matches chooses the channels."`
-	Default []settings.Name                            `yaml:"default" help:"The channels for all other events. It must be written; [] means none."`
+	Default []settings.Name                            `yaml:"default" help:"The channels for all other events. It or spread must be written; [] means none."`
+	Spread  []settings.Name                            `yaml:"spread" help:"In place of default: each of the other events goes to one of these channels, the same on every replay."`
 }
 
 // Validate checks that the route can choose, and leaves no event's fate open.
@@ -24,9 +25,11 @@ func (r *Route) Validate() error {
 		return component.Invalid("by", "needs cases, as in cases: {error: [alerts]}")
 	case r.By == nil && len(r.Cases) > 0:
 		return component.Invalid("cases", "needs by, the field whose values these are")
-	case r.By == nil && len(r.Rules) == 0:
-		return component.Invalid("rules", "a route needs by and cases, or rules")
-	case r.Default == nil:
+	case r.By == nil && len(r.Rules) == 0 && len(r.Spread) == 0:
+		return component.Invalid("rules", "a route needs by and cases, or rules, or spread")
+	case r.Default != nil && r.Spread != nil:
+		return component.Invalid("spread", "it takes the place of default: remove one of them")
+	case r.Default == nil && len(r.Spread) == 0:
 		return component.Invalid("default", "say where the other events go: name channels, or write default: [] for none")
 	}
 	return nil

@@ -1,0 +1,3 @@
+package flume
+
+func fileSources() []kind[sourceFunc] { return nil }

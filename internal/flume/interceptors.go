@@ -1,0 +1,3 @@
+package flume
+
+func interceptorsOf(section) []*mapping { return nil }

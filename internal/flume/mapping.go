@@ -1,0 +1,145 @@
+package flume
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/millrace-io/millrace/event"
+)
+
+// A mapping is YAML in the making. Each entry remembers the line of the Flume file that it comes from.
+type mapping struct {
+	line    int
+	entries []entry
+}
+
+type entry struct {
+	key   string
+	value any
+}
+
+// component starts the settings of a source, processor, channel or sink.
+func (s section) component(typ string) *mapping { return s.mapping().set("type", typ) }
+
+func (s section) mapping() *mapping { return &mapping{line: s.line} }
+
+// set takes a value, a string, a bool, an integer, a []string, a *mapping or a []*mapping. It returns m.
+func (m *mapping) set(key string, v any) *mapping {
+	if i := slices.IndexFunc(m.entries, func(e entry) bool { return e.key == key }); i >= 0 {
+		m.entries[i].value = v
+	} else {
+		m.entries = append(m.entries, entry{key, v})
+	}
+	return m
+}
+
+// get returns nil for a key that is not set.
+func (m *mapping) get(key string) any {
+	if i := slices.IndexFunc(m.entries, func(e entry) bool { return e.key == key }); i >= 0 {
+		return m.entries[i].value
+	}
+	return nil
+}
+
+// under returns the mapping of a key, which it adds if need be.
+func (m *mapping) under(key string) *mapping {
+	inner, is := m.get(key).(*mapping)
+	if !is {
+		inner = &mapping{line: m.line}
+		m.set(key, inner)
+	}
+	return inner
+}
+
+// field returns how a header is written where Millrace takes a field's path.
+func field(header string) string {
+	if path, err := event.ParsePath(header); err == nil && path.Root() == header {
+		return header
+	}
+	return "[" + strconv.Quote(header) + "]"
+}
+
+// render returns the YAML, and for each of its lines that of the Flume file. With variables, by the Flume
+// file's lines, it has their names in place of their values.
+func (m *mapping) render(variables map[int][]variable) (text string, lines []int) {
+	r := &renderer{variables: variables}
+	r.mapping(m, "", "")
+	return r.text.String(), r.lines
+}
+
+type renderer struct {
+	variables map[int][]variable
+	text      strings.Builder
+	lines     []int
+}
+
+func (r *renderer) write(line int, text string) {
+	r.text.WriteString(text + "\n")
+	r.lines = append(r.lines, line)
+}
+
+// mapping starts its first line with first, which may have a list's dash.
+func (r *renderer) mapping(m *mapping, first, indent string) {
+	for _, e := range m.entries {
+		start := first + scalar(e.key) + ":"
+		first = indent
+		switch v := e.value.(type) {
+		case *mapping:
+			if len(v.entries) == 0 {
+				start += " {}"
+			}
+			r.write(v.line, start)
+			r.mapping(v, indent+"  ", indent+"  ")
+		case []*mapping:
+			r.write(m.line, start)
+			for _, item := range v {
+				r.mapping(item, indent+"  - ", indent+"    ")
+			}
+		case []string:
+			items := make([]string, len(v))
+			for i, item := range v {
+				items[i] = r.scalar(value{text: item})
+			}
+			r.write(m.line, start+" ["+strings.Join(items, ", ")+"]")
+		case value:
+			r.write(v.line, start+" "+r.scalar(v))
+		case string:
+			r.write(m.line, start+" "+r.scalar(value{text: v}))
+		default:
+			r.write(m.line, fmt.Sprint(start, " ", v))
+		}
+	}
+}
+
+// scalar keeps what looks like a variable from being expanded again.
+func (r *renderer) scalar(v value) string {
+	escape := strings.NewReplacer("${", "$${").Replace
+	var text string
+	rest := v.text
+	for _, taken := range r.variables[v.line] {
+		if before, after, found := strings.Cut(rest, taken.value); found && taken.value != "" && !strings.HasSuffix(before, "$") {
+			text, rest = text+escape(before)+taken.written, after
+		}
+	}
+	return scalar(text + escape(rest))
+}
+
+var (
+	plain    = regexp.MustCompile(`^[A-Za-z_/][\w./@-]*(:\d+)?$|^\d+(ms|s|m|h|[KMG]iB)$|^\d+(\.\d+){3}:\d+$`)
+	keywords = regexp.MustCompile(`^(?i:true|false|null|yes|no|on|off|y|n|nan|inf)$`)
+)
+
+// scalar quotes all that could be read as something other than a string.
+func scalar(text string) string {
+	switch {
+	case plain.MatchString(text) && !keywords.MatchString(text):
+		return text
+	case !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }):
+		return "'" + strings.ReplaceAll(text, "'", "''") + "'"
+	}
+	return strconv.Quote(text)
+}

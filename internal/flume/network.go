@@ -1,0 +1,3 @@
+package flume
+
+func networkSources() []kind[sourceFunc] { return nil }

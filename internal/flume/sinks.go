@@ -1,0 +1,5 @@
+package flume
+
+type sinkFunc func(section) *mapping
+
+func otherSinks() []kind[sinkFunc] { return nil }
