@@ -42,9 +42,14 @@ func newAuditor(s *Settings, env component.Env) *auditor {
 
 // stamp lends the record its header until the next call.
 func (a *auditor) stamp(r *producer.Record, e event.Event) {
-	if a.header = a.stamper.Append(a.header[:0], e, r.Key != nil || a.Partitioning == spread); len(a.header) > 0 {
+	if a.header = a.stamper.Append(a.header[:0], e, a.scatters(r)); len(a.header) > 0 {
 		r.Headers = append(r.Headers, sarama.RecordHeader{Key: a.name, Value: a.header})
 	}
+}
+
+// scatters reports whether a record may be on another partition than its predecessor.
+func (a *auditor) scatters(r *producer.Record) bool {
+	return r.Key != nil || a.Partitioning == spread || a.PartitionField != nil
 }
 
 func (a *auditor) notingRefusals(b *event.Batch, wait component.Wait) component.Wait {

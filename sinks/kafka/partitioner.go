@@ -59,6 +59,11 @@ func (p *partitioner) choose(ctx context.Context, r *producer.Record, e event.Ev
 	}
 	t := p.latest
 	switch {
+	case r.Partition != anyPartition:
+		if int(r.Partition) >= len(t.leaders) {
+			return 0, noSuchPartition{t.name, r.Partition, len(t.leaders)}
+		}
+		return r.Partition, nil
 	case r.Key != nil:
 		return int32(murmur2(r.Key) & math.MaxInt32 % uint32(len(t.leaders))), nil
 	case p.spread:

@@ -25,12 +25,20 @@ type Settings struct {
 	Key          *component.Template `yaml:"key" help:"The record's key, as a template. Without it, an event keeps the key that it has. A key chooses the partition as Java's producer does."`
 	Partitioning string              `yaml:"partitioning" default:"ordered" enum:"ordered,spread" help:"For records with no key: ordered keeps each log on one partition; spread uses them all."`
 	Headers      []event.Path        `yaml:"headers" default:"[host]" help:"The fields to send as headers. One that an event lacks is left out."`
-	Encoding     component.Encoding  `yaml:"encoding" default:"raw" enum:"raw,json" help:"raw is the body; json is the fields and the time."`
+	Encoding     component.Encoding  `yaml:"encoding" default:"raw" enum:"raw,json,flume" help:"raw is the body; json is the fields and the time; flume is Flume's Avro event, with the fields as its headers."`
 	Compression  string              `yaml:"compression" default:"snappy" enum:"snappy,none,gzip,lz4,zstd" help:"The codec of the record batches."`
 	Timestamp    string              `yaml:"timestamp" default:"read" enum:"read,event" help:"The record's timestamp: when the event was read, or the event's own time."`
 	Timezone     component.Zone      `yaml:"timezone" default:"UTC" help:"The zone of the dates in topic and key."`
 	CreateTopics *NewTopic           `yaml:"create_topics" help:"Create a missing topic, even if the cluster does not do that by itself. {} takes the cluster's defaults."`
 	Audit        bool                `yaml:"audit" help:"In an agent: give each record the header millrace-audit, by which millrace audit finds what is missing or came twice."`
+
+	TopicField     *event.Path                           `yaml:"topic_field" help:"A field that names the topic. An event that lacks it goes to topic."`
+	KeyField       *event.Path                           `yaml:"key_field" help:"In place of key: a field that is the record's key. An event that lacks it has no key."`
+	Partition      *int                                  `yaml:"partition" min:"0" help:"The partition for all records, whatever their keys."`
+	PartitionField *event.Path                           `yaml:"partition_field" help:"A field with the partition's number. It comes before partition and the key."`
+	TimestampField *event.Path                           `yaml:"timestamp_field" help:"A field with the record's timestamp, in milliseconds since 1970. Where it is missing or no number, timestamp applies."`
+	DateField      *event.Path                           `yaml:"date_field" help:"A field with the time for the dates in topic, in milliseconds since 1970, in place of the event's own."`
+	HeadersAs      component.Mapping[event.Path, string] `yaml:"headers_as" help:"Further fields to send as headers, each with its header's name."`
 
 	Delivery        string         `yaml:"delivery" default:"at-least-once" enum:"at-least-once,exactly-once" help:"With exactly-once, in an agent, records and positions are committed in one transaction."`
 	CommitInterval  *time.Duration `yaml:"commit_interval" min:"10ms" max:"5s" help:"With exactly-once: how long a transaction stays open at most, which committed readers wait for. The default is 500ms."`
@@ -48,7 +56,7 @@ func Definition() component.Definition {
 
 // Validate checks the topics' names, and what goes with exactly-once.
 func (s *Settings) Validate() error {
-	return errors.Join(s.validateTopic(), s.validateDelivery(), s.validateAudit())
+	return errors.Join(s.validateTopic(), s.validateDelivery(), s.validateAudit(), s.validateFields())
 }
 
 func (s *Settings) validateAudit() error {
@@ -100,6 +108,13 @@ func (s *Settings) OnCluster() *Cluster { return &s.Kafka }
 
 // AuditedTopic implements audit.Sink.
 func (s *Settings) AuditedTopic() (*component.Template, *time.Location) {
+	if s.TopicField != nil {
+		// Events that agree in both the field and the template share a topic, which is all that a chain needs.
+		var both component.Template
+		if both.UnmarshalText([]byte("%{"+s.TopicField.String()+":-} "+s.Topic.String())) == nil {
+			return &both, s.Timezone.Location()
+		}
+	}
 	return &s.Topic, s.Timezone.Location()
 }
 
@@ -113,9 +128,11 @@ func (s *Settings) Describe() component.Description {
 		}
 	}
 	switch {
+	case s.PartitionField != nil:
+		d.Guarantee += ", each partition in order"
 	case s.Key != nil:
 		d.Guarantee += ", each key in order"
-	case s.Partitioning == spread:
+	case s.Partitioning == spread && s.Partition == nil:
 		d.Guarantee += ", in no order"
 	default:
 		d.Guarantee += ", each log in order"
@@ -137,10 +154,11 @@ func (s *Settings) FieldUse() component.FieldUse {
 	for _, h := range s.Headers {
 		reads = append(reads, h.Root())
 	}
-	return component.FieldUse{Reads: reads}
+	return component.FieldUse{Reads: append(reads, s.fieldsRead()...)}
 }
 
 const (
+	flume       = "flume"
 	spread      = "spread"
 	eventTime   = "event"
 	exactlyOnce = "exactly-once"

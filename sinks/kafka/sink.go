@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/IBM/sarama"
@@ -18,21 +19,20 @@ type sink struct {
 	shipments   producer.Shipments
 	partitioner partitioner
 	fixedTopic  string // empty if the topic depends on the event
-	headerNames [][]byte
+	headers     []header
 	auditor     *auditor // nil without audit
 
 	// Reused from event to event.
 	record producer.Record
 	name   []byte
+	flume  flumeEncoder
+	dated  event.Batch
 }
 
 func open(ctx context.Context, s *Settings, env component.Env) (component.Sink, error) {
-	k := &sink{Settings: s}
+	k := &sink{Settings: s, headers: s.allHeaders()}
 	if name, whole := s.Topic.Literal(); whole {
 		k.fixedTopic = name
-	}
-	for _, h := range s.Headers {
-		k.headerNames = append(k.headerNames, []byte(h.String()))
 	}
 	if s.Audit {
 		k.auditor = newAuditor(s, env)
@@ -91,14 +91,18 @@ func (k *sink) pack(ctx context.Context, b *event.Batch) (*producer.Shipment, er
 		}
 		var err error
 		if r.Partition, err = k.partitioner.choose(ctx, r, e); err != nil {
-			return nil, err
+			if _, own := errors.AsType[noSuchPartition](err); !own {
+				return nil, err
+			}
+			shipment.Reject(i, err)
+			continue
 		}
 		shipment.Add(i, r)
 	}
 	return shipment, nil
 }
 
-// fill sets all of r but the partition. An error is the event's fault.
+// fill sets r, with anyPartition unless the settings name one. An error is the event's fault.
 func (k *sink) fill(r *producer.Record, e event.Event, s *producer.Shipment) error {
 	if err := k.fillTopic(r, e); err != nil {
 		return err
@@ -109,21 +113,27 @@ func (k *sink) fill(r *producer.Record, e event.Event, s *producer.Shipment) err
 			return err
 		}
 		r.Key = keep(s, grown)
+	} else if k.KeyField != nil {
+		r.Key = textOf(s, e.Get(*k.KeyField))
 	}
-	if r.Value = e.Body(); k.Encoding != component.Raw {
+	if r.Partition = anyPartition; k.Partition != nil || k.PartitionField != nil {
+		if err := k.fillPartition(r, e); err != nil {
+			return err
+		}
+	}
+	switch k.Encoding {
+	case component.Raw:
+		r.Value = e.Body()
+	case flume:
+		r.Value = keep(s, k.flume.append(s.Scratch, e))
+	default:
 		r.Value = keep(s, k.Encoding.Append(s.Scratch, e))
 	}
 	r.Headers = r.Headers[:0]
-	for i := range k.Headers {
-		v := e.Get(k.Headers[i])
-		if v.IsNull() {
-			continue
+	for i := range k.headers {
+		if text := textOf(s, e.Get(k.headers[i].field)); text != nil {
+			r.Headers = append(r.Headers, sarama.RecordHeader{Key: k.headers[i].name, Value: text})
 		}
-		text := v.Bytes()
-		if text == nil {
-			text = keep(s, v.AppendTo(s.Scratch))
-		}
-		r.Headers = append(r.Headers, sarama.RecordHeader{Key: k.headerNames[i], Value: text})
 	}
 	if k.auditor != nil {
 		k.auditor.stamp(r, e)
@@ -133,16 +143,32 @@ func (k *sink) fill(r *producer.Record, e event.Event, s *producer.Shipment) err
 	} else {
 		r.UnixMilli = e.ReadTime().UnixMilli()
 	}
+	if k.TimestampField != nil {
+		return k.fillTimestamp(r, e)
+	}
 	return nil
 }
 
 func (k *sink) fillTopic(r *producer.Record, e event.Event) (err error) {
-	if k.fixedTopic != "" {
+	var named event.Value
+	if k.TopicField != nil {
+		named = e.Get(*k.TopicField)
+	}
+	switch {
+	case !named.IsNull():
+		k.name = named.AppendTo(k.name[:0])
+	case k.fixedTopic != "":
 		r.Topic = k.fixedTopic
 		return nil
-	}
-	if k.name, err = k.Topic.Append(k.name[:0], e, k.Timezone.Location()); err != nil {
-		return err
+	default:
+		if k.DateField != nil {
+			if e, err = k.withDate(e); err != nil {
+				return err
+			}
+		}
+		if k.name, err = k.Topic.Append(k.name[:0], e, k.Timezone.Location()); err != nil {
+			return err
+		}
 	}
 	if known := k.partitioner.topics[string(k.name)]; known != nil {
 		r.Topic = known.name
@@ -164,7 +190,7 @@ func keep(s *producer.Shipment, grown []byte) []byte {
 
 // Render implements component.Renderer. It gives the record's value.
 func (s *Settings) Render(dst []byte, e event.Event) ([]byte, error) {
-	k := &sink{Settings: s, headerNames: make([][]byte, len(s.Headers))}
+	k := &sink{Settings: s, headers: s.allHeaders()}
 	if err := k.fill(&k.record, e, new(producer.Shipment)); err != nil {
 		return nil, err
 	}

@@ -9,14 +9,18 @@ import (
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/internal/kafka"
+	"github.com/millrace-io/millrace/internal/settings/layout"
 )
 
 // Settings configure the source.
 type Settings struct {
-	Kafka  kafka.Settings `yaml:"kafka" inherit:"true" required:"true" help:"The cluster, if it is not the file's."`
-	Topics []string       `yaml:"topics" required:"true" help:"The topics to read."`
-	Group  string         `yaml:"group" required:"true" help:"The consumer group, which keeps the offsets. Agents with the same group share the partitions."`
-	Start  kafka.Start    `yaml:"start" default:"earliest" help:"Where to read a partition for which the group has no offset: earliest, latest, none (which is an error), or a time like 2026-12-25T10:00:00Z."`
+	Kafka   kafka.Settings  `yaml:"kafka" inherit:"true" required:"true" help:"The cluster, if it is not the file's."`
+	Topics  []string        `yaml:"topics" help:"The topics to read. The source needs topics or pattern."`
+	Pattern *layout.Pattern `yaml:"pattern" help:"Also read each topic whose whole name matches this regular expression, such as logs-.*, now or later."`
+	Group   string          `yaml:"group" required:"true" help:"The consumer group, which keeps the offsets. Agents with the same group share the partitions."`
+	Start   kafka.Start     `yaml:"start" default:"earliest" help:"Where to read a partition for which the group has no offset: earliest, latest, none (which is an error), or a time like 2026-12-25T10:00:00Z."`
+
+	Fields component.Mapping[string, Part] `yaml:"fields" help:"The only fields to give events, in place of kafka and the headers. Each is topic, partition, offset, timestamp (in milliseconds), key or header.NAME."`
 }
 
 // Definition returns the source's definition.
@@ -32,11 +36,17 @@ func (s *Settings) DescribeSource() component.SourceDescription {
 	for _, topic := range s.Topics {
 		d.Claims = append(d.Claims, fmt.Sprintf("topic %s in group %s at %s", topic, s.Group, brokers))
 	}
+	if s.Pattern != nil {
+		d.Claims = append(d.Claims, fmt.Sprintf("topics like %s in group %s at %s", s.Pattern, s.Group, brokers))
+	}
 	return d
 }
 
 // Validate checks the topics' names.
 func (s *Settings) Validate() error {
+	if len(s.Topics) == 0 && s.Pattern == nil {
+		return component.Invalid("topics", "the source needs topics or pattern")
+	}
 	var problems []error
 	for i, topic := range s.Topics {
 		if err := kafka.CheckTopic(topic); err != nil {

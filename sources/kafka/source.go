@@ -11,7 +11,7 @@ import (
 )
 
 type source struct {
-	cluster *kafka.Settings
+	*Settings
 	report  component.Reporter
 	options consumer.Options
 }
@@ -21,24 +21,48 @@ func open(_ context.Context, s *Settings, env component.Env) (component.Source, 
 	for _, topic := range s.Topics {
 		topics[topic] = consumer.Subscription{Start: s.Start}
 	}
-	return &source{&s.Kafka, env.Report, consumer.Options{Group: s.Group, Topics: topics, Once: env.Once, Part: part{env.Report}, Log: env.Log}}, nil
+	return &source{s, env.Report, consumer.Options{Group: s.Group, Topics: topics, Once: env.Once, Part: part{env.Report}, Log: env.Log}}, nil
 }
 
 func (s *source) Run(ctx context.Context, in component.Intake) error {
-	reader := consumer.New(kafka.NewClient(s.cluster), consumer.Handled(receiver{in}), s.options)
-	if watched, is := s.report.(*monitor.Part); is {
+	var reader *consumer.Consumer
+	watched, _ := s.report.(*monitor.Part)
+	if watched != nil {
 		defer watched.ForgetInputs()
-		for topic := range s.options.Topics {
+	}
+	exported := map[string]bool{}
+	export := func(topic string) {
+		if watched != nil && !exported[topic] {
+			exported[topic] = true
 			watched.ExportInput(topic, func() int64 { return reader.Lag(topic) })
 		}
+	}
+	if s.Pattern != nil {
+		s.options.Match = func(topic string) (consumer.Subscription, bool) {
+			matches := s.Pattern.Matches(topic) && topic != "__consumer_offsets" && topic != "__transaction_state"
+			if matches {
+				export(topic)
+			}
+			return consumer.Subscription{Start: s.Start}, matches
+		}
+	}
+	reader = consumer.New(kafka.NewClient(&s.Kafka), consumer.Handled(receiver{in, s.Fields}), s.options)
+	for _, topic := range s.Topics {
+		export(topic)
 	}
 	return reader.Run(ctx)
 }
 
 // receiver implements consumer.Handler. The batches carry no positions: those are the group's offsets.
-type receiver struct{ component.Intake }
+type receiver struct {
+	component.Intake
+	fields component.Mapping[string, Part]
+}
 
 func (r receiver) Receive(ctx context.Context, _ string, b *event.Batch, confirm func()) error {
+	if len(r.fields) > 0 {
+		replaceFields(b, r.fields)
+	}
 	return r.Send(ctx, b, confirm)
 }
 
