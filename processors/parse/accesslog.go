@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace-io/millrace/event"
-	"github.com/millrace-io/millrace/processors/parse/internal/timestamp"
+	"github.com/millrace-io/millrace/processors/internal/timestamp"
 )
 
 // accessLog reads the lines of Apache and nginx:

@@ -11,7 +11,7 @@ import (
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/processors/internal/subject"
-	"github.com/millrace-io/millrace/processors/parse/internal/timestamp"
+	"github.com/millrace-io/millrace/processors/internal/timestamp"
 )
 
 // Definition defines the processor.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
-	"github.com/millrace-io/millrace/processors/parse/internal/timestamp"
+	"github.com/millrace-io/millrace/processors/internal/timestamp"
 )
 
 // Settings are the settings of a parse processor.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/millrace-io/millrace/event"
-	"github.com/millrace-io/millrace/processors/parse/internal/timestamp"
+	"github.com/millrace-io/millrace/processors/internal/timestamp"
 )
 
 // A fieldType is a kind that a field can be converted to.

@@ -26,9 +26,11 @@ func literalEditor(old, with []byte) editor {
 	}
 }
 
-func regexEditor(pattern *regexp.Regexp, with []byte) editor {
+func regexEditor(expression string, with []byte, adjacent bool) editor {
+	pattern := regexp.MustCompile(expression)
+	find := newFinder(pattern, adjacent)
 	return func(dst, text []byte) ([]byte, bool) {
-		matches := pattern.FindAllSubmatchIndex(text, -1)
+		matches := find(text)
 		if matches == nil {
 			return dst, false
 		}

@@ -4,7 +4,6 @@ package replace
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/millrace-io/millrace/component"
@@ -45,7 +44,7 @@ func open(_ context.Context, s *Settings, _ component.Env) (component.Processor,
 	p := &processor{Settings: s, texts: []byte{}} // never nil, which as a key means none
 	switch {
 	case s.Pattern != "":
-		p.editor = regexEditor(regexp.MustCompile(s.Pattern), []byte(*s.With))
+		p.editor = regexEditor(s.Pattern, []byte(*s.With), s.Adjacent)
 	case s.Text != "":
 		p.editor = literalEditor([]byte(s.Text), []byte(*s.With))
 	default:

@@ -13,12 +13,13 @@ import (
 
 // Settings are the settings of a replace processor.
 type Settings struct {
-	Mask    []string     `yaml:"mask" enum:"email,card,token" help:"What to hide, wherever it is in the event: e-mail addresses, card numbers, and tokens, keys and passwords. Give one of mask, pattern and text."`
-	Pattern string       `yaml:"pattern" help:"Replace every match of this RE2 expression."`
-	Text    string       `yaml:"text" help:"Replace every occurrence of this text."`
-	With    *string      `yaml:"with" help:"What takes its place. After pattern, ${1} and ${name} stand for groups, and $$ for a dollar. For mask, the default is [email], [card] or [token]."`
-	Fields  []event.Path `yaml:"fields" help:"For pattern and text, edit only these fields; body and key name the event's own parts. The default is the body, the key and every field."`
-	Except  []string     `yaml:"except" help:"Top-level fields to leave as they are. Their copies in the body are still replaced."`
+	Mask     []string     `yaml:"mask" enum:"email,card,token" help:"What to hide, wherever it is in the event: e-mail addresses, card numbers, and tokens, keys and passwords. Give one of mask, pattern and text."`
+	Pattern  string       `yaml:"pattern" help:"Replace every match of this RE2 expression."`
+	Text     string       `yaml:"text" help:"Replace every occurrence of this text."`
+	With     *string      `yaml:"with" help:"What takes its place. After pattern, ${1} and ${name} stand for groups, and $$ for a dollar. For mask, the default is [email], [card] or [token]."`
+	Adjacent bool         `yaml:"adjacent" help:"For pattern, also replace an empty match right after another match, as Java and Python do."`
+	Fields   []event.Path `yaml:"fields" help:"For pattern and text, edit only these fields; body and key name the event's own parts. The default is the body, the key and every field."`
+	Except   []string     `yaml:"except" help:"Top-level fields to leave as they are. Their copies in the body are still replaced."`
 }
 
 // Validate checks that there is one thing to look for, and that a mask leaves no copy.
@@ -34,6 +35,8 @@ func (s *Settings) Validate() error {
 		return component.Invalid("mask", "replace needs exactly one of mask, pattern and text: for more, use several processors")
 	case len(s.Mask) > 0 && len(s.Fields) > 0:
 		return component.Invalid("fields", "a mask covers the whole event, or a copy would stay in the body or in another field: name what to spare under except")
+	case s.Adjacent && s.Pattern == "":
+		return component.Invalid("adjacent", "only a pattern has empty matches: leave it out")
 	case len(s.Fields) > 0 && len(s.Except) > 0:
 		return component.Invalid("except", "give fields or except, not both")
 	case len(s.Mask) == 0 && s.With == nil:

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 
 	"github.com/millrace-io/millrace/component"
@@ -13,9 +14,10 @@ import (
 
 // Settings are the settings of a select processor. They apply in the order keep, drop, rename.
 type Settings struct {
-	Keep   []event.Path                              `yaml:"keep" help:"Remove every field but these, and those that rename names."`
-	Drop   []event.Path                              `yaml:"drop" help:"Remove these fields. With keep, they lie inside what is kept."`
-	Rename component.Mapping[event.Path, event.Path] `yaml:"rename" help:"Old names and their new ones. All move at once, after keep and drop, so two fields can swap."`
+	Keep         []event.Path                              `yaml:"keep" help:"Remove every field but these, and those that rename names."`
+	Drop         []event.Path                              `yaml:"drop" help:"Remove these fields. With keep, they lie inside what is kept."`
+	DropMatching string                                    `yaml:"drop_matching" help:"Remove the top-level fields in whose names this RE2 expression is found, such as ^tmp_."`
+	Rename       component.Mapping[event.Path, event.Path] `yaml:"rename" help:"Old names and their new ones. All move at once, after keep and drop, so two fields can swap."`
 }
 
 // Definition defines the processor.
@@ -25,10 +27,13 @@ func Definition() component.Definition {
 
 // Validate refuses settings that would do nothing, or that contradict each other.
 func (s *Settings) Validate() error {
-	if len(s.Keep)+len(s.Drop)+len(s.Rename) == 0 {
+	if len(s.Keep)+len(s.Drop)+len(s.DropMatching)+len(s.Rename) == 0 {
 		return component.Invalid("keep", "select needs keep, drop or rename")
 	}
 	var errs []error
+	if _, err := regexp.Compile(s.DropMatching); err != nil {
+		errs = append(errs, component.Invalid("drop_matching", "%w", err))
+	}
 	kept := slices.Concat(s.Keep, s.renamed())
 	for _, dropped := range s.Drop {
 		switch {
@@ -44,7 +49,7 @@ func (s *Settings) Validate() error {
 // FieldUse returns the fields that are removed and moved.
 func (s *Settings) FieldUse() component.FieldUse {
 	var use component.FieldUse
-	if len(s.Keep) > 0 {
+	if len(s.Keep) > 0 || s.DropMatching != "" {
 		use.Removes = append(use.Removes, component.AnyField)
 	}
 	for _, p := range s.Drop {
@@ -73,16 +78,24 @@ type move struct {
 }
 
 type processor struct {
-	keep    *keeper // nil keeps everything
-	drop    []event.Path
-	moves   []move
-	vacated []event.Path
+	keep     *keeper // nil keeps everything
+	drop     []event.Path
+	matching *matcher // nil drops none
+	moves    []move
+	vacated  []event.Path
 }
 
 func open(_ context.Context, s *Settings, _ component.Env) (component.Processor, error) {
 	p := &processor{drop: deletionOrder(s.Drop), vacated: deletionOrder(s.renamed())}
 	if len(s.Keep) > 0 {
 		p.keep = newKeeper(slices.Concat(s.Keep, s.renamed()))
+	}
+	if s.DropMatching != "" {
+		pattern, err := regexp.Compile(s.DropMatching)
+		if err != nil {
+			return nil, err
+		}
+		p.matching = &matcher{pattern: pattern}
 	}
 	for _, entry := range s.Rename {
 		p.moves = append(p.moves, move{from: entry.Key, to: entry.Value})
@@ -107,6 +120,9 @@ func (p *processor) Process(_ context.Context, b *event.Batch) error {
 		}
 		for _, path := range p.drop {
 			e.Delete(path)
+		}
+		if p.matching != nil {
+			p.matching.drop(e)
 		}
 		if err := p.rename(e); err != nil {
 			e.Fail(err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/component/expression"
@@ -13,8 +14,9 @@ import (
 
 // Settings are the settings of a set processor.
 type Settings struct {
-	Values component.Mapping[event.Path, any]                   `yaml:"values" help:"Fields and the constants to give them, such as env: prod. They are set before those under fields."`
-	Fields component.Mapping[event.Path, expression.Expression] `yaml:"fields" help:"Fields and the expressions that compute them, in order: later ones see earlier ones. The names body, key and time set the event's own parts."`
+	Defaults component.Mapping[event.Path, any]                   `yaml:"defaults" help:"Fields and the constants to give them in events that lack them. They are set first."`
+	Values   component.Mapping[event.Path, any]                   `yaml:"values" help:"Fields and the constants to give them, such as env: prod. They are set before those under fields."`
+	Fields   component.Mapping[event.Path, expression.Expression] `yaml:"fields" help:"Fields and the expressions that compute them, in order: later ones see earlier ones. The names body, key and time set the event's own parts."`
 }
 
 // Definition defines the processor.
@@ -24,10 +26,15 @@ func Definition() component.Definition {
 
 // Validate checks that something is set, and that each constant fits its place.
 func (s *Settings) Validate() error {
-	if len(s.Values)+len(s.Fields) == 0 {
+	if len(s.Defaults)+len(s.Values)+len(s.Fields) == 0 {
 		return component.Invalid("fields", "set needs fields (expressions) or values (constants)")
 	}
 	var errs []error
+	for _, entry := range s.Defaults {
+		if name := entry.Key.String(); name == "body" || name == "key" || name == "time" {
+			errs = append(errs, component.Invalid("defaults", `it takes fields, and the %s is none: write '[%[1]q]' for a field of that name`, name))
+		}
+	}
 	for _, entry := range s.Values {
 		if _, err := constantFor(entry.Key, entry.Value); err != nil {
 			errs = append(errs, component.Invalid("values", "%s: %w", entry.Key, err))
@@ -39,7 +46,7 @@ func (s *Settings) Validate() error {
 // FieldUse returns what the expressions read, and the fields that are set.
 func (s *Settings) FieldUse() component.FieldUse {
 	var use component.FieldUse
-	for _, entry := range s.Values {
+	for _, entry := range slices.Concat(s.Defaults, s.Values) {
 		use.Writes = append(use.Writes, entry.Key.Root())
 	}
 	for _, entry := range s.Fields {
@@ -50,9 +57,10 @@ func (s *Settings) FieldUse() component.FieldUse {
 }
 
 type assignment struct {
-	target   event.Path
-	computed *expression.Evaluator // nil for a constant
-	constant event.Value
+	target    event.Path
+	computed  *expression.Evaluator // nil for a constant
+	constant  event.Value
+	isDefault bool
 }
 
 type processor struct {
@@ -62,12 +70,12 @@ type processor struct {
 
 func open(_ context.Context, s *Settings, _ component.Env) (component.Processor, error) {
 	p := &processor{text: []byte{}} // never nil, which as a key means none
-	for _, entry := range s.Values {
+	for i, entry := range slices.Concat(s.Defaults, s.Values) {
 		v, err := constantFor(entry.Key, entry.Value)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", entry.Key, err)
 		}
-		p.assignments = append(p.assignments, assignment{target: entry.Key, constant: v})
+		p.assignments = append(p.assignments, assignment{target: entry.Key, constant: v, isDefault: i < len(s.Defaults)})
 	}
 	for _, entry := range s.Fields {
 		p.assignments = append(p.assignments, assignment{target: entry.Key, computed: entry.Value.NewEvaluator()})
@@ -89,6 +97,11 @@ func (p *processor) Process(_ context.Context, b *event.Batch) error {
 }
 
 func (p *processor) apply(a *assignment, e event.Event) (err error) {
+	if a.isDefault {
+		if _, has := e.Lookup(a.target); has {
+			return nil
+		}
+	}
 	v := a.constant
 	if a.computed != nil {
 		if v, err = a.computed.Value(e); err != nil {
