@@ -6,6 +6,8 @@ import (
 	"strings"
 )
 
+const ownProtocols = "it is not carried over: Millrace speaks TLS 1.2 and 1.3, with Go's default cipher suites"
+
 // listenAt returns the setting listen. Like Flume, it takes no host to mean every address.
 func listenAt(s section, host, port value, portKey string) value {
 	if n, err := strconv.ParseUint(port.text, 10, 16); err == nil {
@@ -26,7 +28,7 @@ func serveTLS(s section, settings *mapping, switchKey string) {
 	s.get("keystore-password")
 	for _, key := range []string{"exclude-protocols", "include-protocols", "exclude-cipher-suites", "include-cipher-suites"} {
 		if s.get(key).set && on {
-			s.warn(key, "it is not carried over: Millrace speaks TLS 1.2 and 1.3, with Go's default cipher suites")
+			s.warn(key, ownProtocols)
 		}
 	}
 	switch {

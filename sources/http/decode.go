@@ -64,6 +64,11 @@ func (d *decoder) decode(ctx context.Context, b *event.Batch, r *request) *refus
 			d.inflated = bytes.Buffer{}
 		}
 	}()
+	d.count++
+	b.Begin("requests from "+r.peer, d.instance+"-"+strconv.FormatInt(d.count, 10), time.Now())
+	if d.Format == "blob" {
+		return d.addBlob(b, r)
+	}
 	media, parameters, _ := mime.ParseMediaType(r.contentType) // one that makes no sense is as good as none
 	text, refused := d.inflate(r.upload.data, r.encoding)
 	if refused == nil {
@@ -72,8 +77,9 @@ func (d *decoder) decode(ctx context.Context, b *event.Batch, r *request) *refus
 	if refused != nil {
 		return refused
 	}
-	d.count++
-	b.Begin("requests from "+r.peer, d.instance+"-"+strconv.FormatInt(d.count, 10), time.Now())
+	if d.Format == "flume" {
+		return d.addFlume(ctx, b, text)
+	}
 	if d.Format == "json" || d.Format == "auto" && strings.Contains(media, "json") {
 		refused = d.addJSON(ctx, b, text)
 	} else {

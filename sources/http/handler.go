@@ -53,7 +53,7 @@ func (s *source) take(w http.ResponseWriter, req *http.Request) *refusal {
 	if refused := s.authorize(req); refused != nil {
 		return refused
 	}
-	if req.Method != http.MethodPost && req.Method != http.MethodPut {
+	if req.Method != http.MethodPost && req.Method != http.MethodPut && (req.Method != http.MethodGet || s.Format != "flume") {
 		return refuse(http.StatusMethodNotAllowed, "send events with POST or PUT")
 	}
 	u, refused := s.budget.read(w, req, s.MaxRequestSize)
@@ -63,7 +63,7 @@ func (s *source) take(w http.ResponseWriter, req *http.Request) *refusal {
 	peer, _, _ := net.SplitHostPort(req.RemoteAddr)
 	r := &request{
 		peer: peer, contentType: req.Header.Get("Content-Type"), encoding: req.Header.Get("Content-Encoding"),
-		upload: u, outcome: make(chan *refusal, 1),
+		query: req.URL.RawQuery, upload: u, outcome: make(chan *refusal, 1),
 	}
 	if req.TLS != nil && len(req.TLS.PeerCertificates) > 0 {
 		cert := req.TLS.PeerCertificates[0]

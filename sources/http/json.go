@@ -17,20 +17,28 @@ var flumeBody, flumeHeaders = event.Field("body"), event.Field("headers")
 // addJSON makes an event of each object in a series of objects and arrays of objects.
 func (d *decoder) addJSON(ctx context.Context, b *event.Batch, text []byte) *refusal {
 	c := cutter{text: text, batch: b, limit: int(d.MaxEventSize)}
+	if refused := d.parseObjects(ctx, &c); refused != nil {
+		return refused
+	}
+	for _, array := range c.arrays {
+		for i := array.from; i < array.to; i++ {
+			unwrapFlume(b.At(i))
+		}
+	}
+	return nil
+}
+
+func (d *decoder) parseObjects(ctx context.Context, c *cutter) *refusal {
 	if refused := c.series(); refused != nil {
 		return refused
 	}
+	b := c.batch
 	if err := d.parser.Process(ctx, b); err != nil {
 		return notTaken(err.Error())
 	}
 	if failures := b.Failures(); len(failures) > 0 {
 		c.at = int(b.At(failures[0].Index).Origin().Start)
 		return c.refuse(http.StatusBadRequest, "the object there is refused: "+failures[0].Err.Error())
-	}
-	for _, array := range c.arrays {
-		for i := array.from; i < array.to; i++ {
-			unwrapFlume(b.At(i))
-		}
 	}
 	return nil
 }

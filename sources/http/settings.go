@@ -18,7 +18,7 @@ import (
 // Settings configure the source.
 type Settings struct {
 	Listen          component.Listen  `yaml:"listen" required:"true" help:"The host:port to listen on. Without a host it is 127.0.0.1; 0.0.0.0 opens it to other machines."`
-	Format          string            `yaml:"format" default:"auto" enum:"auto,lines,json" help:"lines makes an event of each line. json reads NDJSON, arrays of objects and Flume's arrays. auto is json if the Content-Type says so."`
+	Format          string            `yaml:"format" default:"auto" enum:"auto,lines,json,flume,blob" help:"lines makes an event of each line. json reads NDJSON, arrays of objects and Flume's arrays. auto is json if the Content-Type says so. flume reads Flume's arrays alone, as its JSONHandler does. blob makes one event of a request."`
 	Token           *component.Secret `yaml:"token" help:"A bearer token that every request must have, best written as '${NAME}'."`
 	TokenFile       string            `yaml:"token_file" path:"file" help:"In place of token: a file that holds it, and is read for each request."`
 	MaxRequestSize  component.Size    `yaml:"max_request_size" default:"8MiB" min:"1KiB" max:"64MiB" help:"The largest request body, both as it comes and inflated."`

@@ -41,6 +41,7 @@ type source struct {
 
 // A request is a whole body, on its way from its handler to the one goroutine that sends.
 type request struct {
+	query                 string
 	peer, peerName        string
 	contentType, encoding string
 	upload                *upload

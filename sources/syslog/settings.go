@@ -11,6 +11,7 @@ import (
 	"github.com/millrace-io/millrace/sources/internal/framing"
 	"github.com/millrace-io/millrace/sources/internal/listen"
 	"github.com/millrace-io/millrace/sources/internal/socket"
+	"github.com/millrace-io/millrace/sources/syslog/internal/flume"
 )
 
 // Settings configure the source.
@@ -18,6 +19,9 @@ type Settings struct {
 	Listen          address        `yaml:"listen" required:"true" help:"A host and port, or the absolute path of a unix socket. A port alone is on 127.0.0.1; 0.0.0.0:514 is open to other machines."`
 	Protocol        string         `yaml:"protocol" enum:"udp,tcp,unix-datagram,unix-stream" help:"Take this alone. Without it, a port takes UDP and TCP, or with tls only TCP, and a path takes datagrams, as /dev/log does."`
 	Timezone        component.Zone `yaml:"timezone" default:"Local" help:"The senders' zone, for dates that name none."`
+	Parser          string         `yaml:"parser" default:"standard" enum:"standard,flume,flume-multiport" help:"flume gives the bodies and fields of Apache Flume's syslogtcp and syslogudp, and flume-multiport those of its multiport_syslogtcp."`
+	KeepInBody      []string       `yaml:"keep_in_body" help:"With a Flume parser, what stays of the header: some of priority, version, timestamp and hostname, or all for the message as it was sent."`
+	ResolvePeers    bool           `yaml:"resolve_peers" help:"Look up the name of each sender's address, as the field peer_host."`
 	listen.File     `yaml:",inline"`
 	framing.Limit   `yaml:",inline"`
 	listen.Settings `yaml:",inline"`
@@ -29,6 +33,9 @@ const (
 	tcp          = "tcp"
 	unixDatagram = "unix-datagram"
 	unixStream   = "unix-stream"
+
+	flumeParser     = "flume"
+	multiportParser = "flume-multiport"
 )
 
 // An address is a host and port, or an absolute path.
@@ -54,6 +61,8 @@ func (a address) isPath() bool { return filepath.IsAbs(string(a)) }
 func Definition() component.Definition {
 	return component.DefineSource("syslog", "Takes and parses syslog messages, new and old style, over UDP, TCP, TLS or a unix socket.", open)
 }
+
+func (s *Settings) likeFlume() bool { return s.Parser == flumeParser || s.Parser == multiportParser }
 
 // protocol is empty for both UDP and TCP.
 func (s *Settings) protocol() string {
@@ -94,6 +103,14 @@ func (s *Settings) Validate() error {
 	}
 	if s.TLS != nil && protocol != tcp {
 		problems = append(problems, component.Invalid("tls", "it goes with TCP alone, not with %s", protocol))
+	}
+	if _, err := flume.ReadKept(s.KeepInBody); err != nil {
+		problems = append(problems, component.Invalid("keep_in_body", "%w", err))
+	} else if len(s.KeepInBody) > 0 && !s.likeFlume() {
+		problems = append(problems, component.Invalid("keep_in_body", "it goes with Flume's parsers alone, as the standard one keeps the whole body"))
+	}
+	if s.ResolvePeers && s.Listen.isPath() {
+		problems = append(problems, component.Invalid("resolve_peers", "it needs a host and port in listen"))
 	}
 	return errors.Join(problems...)
 }

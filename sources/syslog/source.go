@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-io/millrace/sources/internal/framing"
 	"github.com/millrace-io/millrace/sources/internal/listen"
 	"github.com/millrace-io/millrace/sources/internal/socket"
+	"github.com/millrace-io/millrace/sources/syslog/internal/flume"
 	"github.com/millrace-io/millrace/sources/syslog/internal/message"
 )
 
@@ -70,8 +71,13 @@ func (s *Settings) stream(listener *listen.Listener, env component.Env) componen
 }
 
 func (s *Settings) format(mode framing.Mode) socket.Format {
+	if s.likeFlume() {
+		kept, _ := flume.ReadKept(s.KeepInBody) // Validate has read it
+		parser := &flume.Parser{Multiport: s.Parser == multiportParser, Kept: kept, Zone: s.Timezone.Location()}
+		return socket.Format{Framing: framing.FilledLF, Limit: s.Limit, Parse: parser.ParseFrom, ResolvePeers: s.ResolvePeers}
+	}
 	parser := message.NewParser(s.Timezone.Location(), s.Listen.isPath())
-	return socket.Format{Framing: mode, Limit: s.Limit, Parse: parser.ParseFrom, PeerIsHost: true}
+	return socket.Format{Framing: mode, Limit: s.Limit, Parse: parser.ParseFrom, PeerIsHost: true, ResolvePeers: s.ResolvePeers}
 }
 
 type both struct{ datagrams, connections component.Source }

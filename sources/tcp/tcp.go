@@ -13,7 +13,7 @@ import (
 // Settings configure the source.
 type Settings struct {
 	Listen          component.Listen `yaml:"listen" required:"true" help:"The host and port. A port alone is on 127.0.0.1; 0.0.0.0:5140 is open to other machines."`
-	Framing         framing.Mode     `yaml:"framing" default:"newline" enum:"newline,octet-counting,length-prefixed" help:"What sets messages apart: LF or CRLF after each; its length in decimal and a space before it; or its length in four bytes, big-endian."`
+	Framing         framing.Mode     `yaml:"framing" default:"newline" enum:"newline,lf,octet-counting,length-prefixed" help:"What sets messages apart: LF or CRLF after each; LF alone, so that a CR stays; its length in decimal and a space before it; or its length in four bytes, big-endian."`
 	Reply           bool             `yaml:"reply" help:"Answer each message with the line OK once it is durable. The sender must read the answers."`
 	framing.Limit   `yaml:",inline"`
 	listen.Settings `yaml:",inline"`

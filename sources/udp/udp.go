@@ -13,7 +13,8 @@ import (
 // Settings configure the source.
 type Settings struct {
 	Listen        component.Listen `yaml:"listen" required:"true" help:"The host and port. A port alone is on 127.0.0.1; 0.0.0.0:5140 is open to other machines."`
-	Framing       framing.Mode     `yaml:"framing" default:"datagram" enum:"datagram,newline,octet-counting,length-prefixed" help:"datagram makes one event of each. The others cut it into several, as the tcp source does."`
+	Framing       framing.Mode     `yaml:"framing" default:"datagram" enum:"datagram,newline,lf,octet-counting,length-prefixed" help:"datagram makes one event of each. The others cut it into several, as the tcp source does."`
+	PeerPort      bool             `yaml:"peer_port" help:"Add the sender's port, as the field peer_port."`
 	framing.Limit `yaml:",inline"`
 }
 
@@ -32,5 +33,5 @@ func open(_ context.Context, s *Settings, env component.Env) (component.Source, 
 	if err != nil {
 		return nil, err
 	}
-	return socket.UDP(conn, socket.Format{Framing: s.Framing, Limit: s.Limit}, env), nil
+	return socket.UDP(conn, socket.Format{Framing: s.Framing, Limit: s.Limit, PeerPort: s.PeerPort}, env), nil
 }

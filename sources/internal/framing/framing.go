@@ -22,6 +22,10 @@ const (
 	// Newline ends a message with LF or CRLF. A byte order mark at the start of the stream is dropped,
 	// and an empty line is an event.
 	Newline Mode = "newline"
+	// LF ends a message with LF alone, and keeps every other byte. An empty line is an event.
+	LF Mode = "lf"
+	// FilledLF is LF, where empty lines are skipped.
+	FilledLF Mode = "filled-lf"
 	// OctetCounting has the length in decimal and a space before each message, as in RFC 6587. Line
 	// endings between messages are skipped.
 	OctetCounting Mode = "octet-counting"

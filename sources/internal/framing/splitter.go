@@ -105,8 +105,8 @@ func (s *Splitter) detect(data []byte, end bool) (known bool) {
 }
 
 func (s *Splitter) splitLines(b *event.Batch, data []byte, end bool) int {
-	rest := data
-	if s.offset == s.begin {
+	rest, exact := data, s.mode == LF || s.mode == FilledLF
+	if s.offset == s.begin && !exact {
 		if !end && len(rest) < len(byteOrderMark) && string(rest) == byteOrderMark[:len(rest)] {
 			return 0
 		}
@@ -122,6 +122,8 @@ func (s *Splitter) splitLines(b *event.Batch, data []byte, end bool) int {
 		at := s.findEnding(window, nul, end && len(window) == len(rest))
 		body, size := window, len(window)
 		switch {
+		case at >= 0 && exact:
+			body, size = window[:at], at+1
 		case at >= 0:
 			body, size = bytes.TrimSuffix(window[:at], []byte("\r")), at+1
 		case !end && len(rest) <= s.limit+len("\r\n"):
@@ -131,7 +133,7 @@ func (s *Splitter) splitLines(b *event.Batch, data []byte, end bool) int {
 		switch {
 		case len(body) > s.limit:
 			size = s.addLong(b, body)
-		case len(body) == 0 && s.parts == 0 && s.mode == syslogLines:
+		case len(body) == 0 && s.parts == 0 && (s.mode == syslogLines || s.mode == FilledLF):
 			s.skip(size)
 		default:
 			s.add(b, body, size, false)

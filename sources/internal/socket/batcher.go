@@ -19,10 +19,13 @@ const (
 
 // A peer is the other side of a socket, as far as it is known.
 type peer struct {
-	label   string // for messages, and the log of its events
-	address string
-	name    string // in its certificate
-	process process
+	label    string // for messages, and the log of its events
+	address  string
+	port     uint16 // 0 unless it is wanted
+	host     string // what address resolves to; empty unless it is wanted
+	resolved time.Time
+	name     string // in its certificate
+	process  process
 }
 
 // A process is the sender on a unix socket. The zero process is not known.
@@ -55,6 +58,12 @@ func (b *batcher) begin(from *peer, stream string, now time.Time) {
 		if b.PeerIsHost {
 			b.batch.SetCommon("host", event.String(from.address))
 		}
+	}
+	if from.port != 0 {
+		b.batch.SetCommon("peer_port", event.Int(int64(from.port)))
+	}
+	if from.host != "" {
+		b.batch.SetCommon("peer_host", event.String(from.host))
 	}
 	if from.name != "" {
 		b.batch.SetCommon("peer_name", event.String(from.name))

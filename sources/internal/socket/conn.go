@@ -69,6 +69,9 @@ func newConn(s *server, socket *listen.Conn, stream string) *conn {
 }
 
 func (c *conn) serve() {
+	if c.server.ResolvePeers && c.peer.address != "" {
+		c.peer.resolve()
+	}
 	s := c.server
 	defer func() { _ = c.wire.Close() }()
 	if s.Listener.TLS != nil && !c.handshake() {

@@ -42,7 +42,7 @@ type receiver interface {
 
 // UDP returns a source that owns the socket.
 func UDP(conn *net.UDPConn, format Format, env component.Env) *Datagrams {
-	d := newDatagrams(newUDPReceiver(conn), format, env)
+	d := newDatagrams(newUDPReceiver(conn, format), format, env)
 	if !forceReceiveBuffer(d.raw, receiveBuffer) {
 		// Linux takes what it allows of this; other systems refuse too much.
 		for size := receiveBuffer; size > 0; size /= 2 {

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/netip"
 	"syscall"
+	"time"
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/sources/internal/listen"
@@ -19,12 +20,16 @@ const (
 
 type udpReceiver struct {
 	*net.UDPConn
-	buf   []byte
-	peers map[netip.Addr]*peer
+	buf     []byte
+	peers   map[netip.AddrPort]*peer
+	ports   bool
+	resolve bool
 }
 
-func newUDPReceiver(conn *net.UDPConn) *udpReceiver {
-	return &udpReceiver{UDPConn: conn, buf: make([]byte, largestUDP), peers: map[netip.Addr]*peer{}}
+func newUDPReceiver(conn *net.UDPConn, format Format) *udpReceiver {
+	return &udpReceiver{
+		UDPConn: conn, buf: make([]byte, largestUDP), peers: map[netip.AddrPort]*peer{}, ports: format.PeerPort, resolve: format.ResolvePeers,
+	}
 }
 
 func (r *udpReceiver) receive() ([]byte, *peer, error) {
@@ -32,14 +37,20 @@ func (r *udpReceiver) receive() ([]byte, *peer, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	from := r.peers[sender.Addr()]
-	if from == nil {
+	if !r.ports {
+		sender = netip.AddrPortFrom(sender.Addr(), 0)
+	}
+	from := r.peers[sender]
+	if from == nil || r.resolve && time.Since(from.resolved) > nameLife {
 		if len(r.peers) == rememberedPeers {
 			clear(r.peers)
 		}
 		address := sender.Addr().Unmap().String()
-		from = &peer{label: address, address: address}
-		r.peers[sender.Addr()] = from
+		from = &peer{label: address, address: address, port: sender.Port()}
+		if r.resolve {
+			from.resolve()
+		}
+		r.peers[sender] = from
 	}
 	return r.buf[:n], from, nil
 }

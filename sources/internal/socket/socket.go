@@ -28,6 +28,10 @@ type Format struct {
 	Parse func(b *event.Batch, from int)
 	// PeerIsHost makes the sender's address the field host too.
 	PeerIsHost bool
+	// PeerPort adds the port of a UDP sender, as the field peer_port.
+	PeerPort bool
+	// ResolvePeers adds the name of the sender's address, as the field peer_host.
+	ResolvePeers bool
 }
 
 // Limits are a stream socket's, for a source's settings to have inline.
