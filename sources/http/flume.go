@@ -73,7 +73,7 @@ func takeFlume(e event.Event) error {
 	return nil
 }
 
-func nested(v event.Value) bool { return v.Kind() == event.KindObject || v.Kind() == event.KindArray }
+func nested(v event.Value) bool { return v.Kind() == event.KindObject || v.Kind() == event.KindList }
 
 // A spelling has an object's values as they were written, which for a number such as 1.50 the parser forgets.
 type spelling struct {
