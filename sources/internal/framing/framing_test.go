@@ -15,7 +15,7 @@ import (
 	"github.com/millrace-io/millrace/event"
 )
 
-var modes = []Mode{Newline, OctetCounting, LengthPrefixed, Datagram, Syslog}
+var modes = []Mode{Newline, OctetCounting, LengthPrefixed, Datagram, Syslog, LF, FilledLF}
 
 func readAll(t rapid.TB, from io.Reader, mode Mode, limit int) (b *event.Batch, warning error) {
 	b = new(event.Batch)
@@ -59,6 +59,8 @@ var cases = []struct {
 	{"a line of just the limit", Newline, "12345678\r\nb\n", []string{"12345678", "b"}, ""},
 	{"a long line", Newline, "12345678abcdefgh!\r\nb\n", []string{"12345678#1+", "abcdefgh#2+", "!#3", "b"}, "max_event_size"},
 	{"a cut between characters", Newline, "1234567€\n", []string{"1234567#1+", "€#2"}, "max_event_size"},
+	{"LF alone", LF, "\ufeffa\r\n\nb\x00\r", []string{"\ufeffa\r", "", "b\x00\r"}, ""},
+	{"a CR that is over the limit", FilledLF, "\n\r\n\n12345678\r\n", []string{"\r", "12345678#1+", "\r#2"}, "max_event_size"},
 	{"counts", OctetCounting, "3 a\nb0 1 c\r\n1 d", []string{"a\nb", "", "c", "d"}, ""},
 	{"a long counted message", OctetCounting, "10 12345678901 a", []string{"12345678#1+", "90#2", "a"}, "max_event_size"},
 	{"a message cut short", OctetCounting, "5 abc", []string{"abc#1+"}, "2 bytes before"},
