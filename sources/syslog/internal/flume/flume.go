@@ -93,8 +93,9 @@ func (p *Parser) setBody(e event.Event, m *parts) {
 		body = append(append(body, m.host...), ' ')
 	}
 	if len(body) > 0 {
-		p.body = append(body, m.text...)
-		e.SetBody(p.body)
+		body = append(body, m.text...)
+		e.SetBody(body)
+		p.body = body
 	} else if len(m.text) > 0 {
 		e.SetBody(m.text)
 	}
