@@ -134,6 +134,7 @@ func (s *flumeSide) outcome(c flumeCase) (records []string) {
 	same := strings.NewReplacer(s.dir, strings.Repeat("d", len(s.dir)), s.prefix, strings.Repeat("t", len(s.prefix))).Replace
 	for topic := range c.records {
 		s.kafka.eachRecord(s.prefix+topic, func(r *kgo.Record) {
+			r = new(*r) // the reader still needs its own
 			if r.Topic = topic; c.tidy != nil {
 				c.tidy(r)
 			}

@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-io/millrace/processors/count"
 	"github.com/millrace-io/millrace/processors/dedupe"
 	"github.com/millrace-io/millrace/processors/delay"
+	"github.com/millrace-io/millrace/processors/extract"
 	"github.com/millrace-io/millrace/processors/filter"
 	"github.com/millrace-io/millrace/processors/lookup"
 	"github.com/millrace-io/millrace/processors/parse"
@@ -18,6 +19,7 @@ import (
 	"github.com/millrace-io/millrace/processors/selection"
 	"github.com/millrace-io/millrace/processors/set"
 	"github.com/millrace-io/millrace/processors/split"
+	"github.com/millrace-io/millrace/processors/stamp"
 	"github.com/millrace-io/millrace/processors/throttle"
 	"github.com/millrace-io/millrace/processors/unwrap"
 	"github.com/millrace-io/millrace/processors/window"
@@ -29,6 +31,7 @@ func All() []component.Definition {
 		count.Definition(),
 		dedupe.Definition(),
 		delay.Definition(),
+		extract.Definition(),
 		filter.Definition(),
 		lookup.Definition(),
 		parse.Definition(),
@@ -41,6 +44,7 @@ func All() []component.Definition {
 		set.Definition(),
 		shell.Definition(),
 		split.Definition(),
+		stamp.Definition(),
 		throttle.Definition(),
 		unwrap.Definition(),
 		window.Definition(),

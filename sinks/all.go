@@ -3,6 +3,7 @@ package sinks
 
 import (
 	"github.com/millrace-io/millrace/component"
+	"github.com/millrace-io/millrace/sinks/discard"
 	"github.com/millrace-io/millrace/sinks/file"
 	"github.com/millrace-io/millrace/sinks/http"
 	"github.com/millrace-io/millrace/sinks/kafka"
@@ -13,6 +14,7 @@ import (
 // All returns the built-in sinks.
 func All() []component.Definition {
 	return []component.Definition{
+		discard.Definition(),
 		file.Definition(),
 		http.Definition(),
 		kafka.Definition(),

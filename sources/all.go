@@ -5,6 +5,7 @@ import (
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/sources/exec"
 	"github.com/millrace-io/millrace/sources/file"
+	"github.com/millrace-io/millrace/sources/flumeavro"
 	"github.com/millrace-io/millrace/sources/http"
 	"github.com/millrace-io/millrace/sources/journald"
 	"github.com/millrace-io/millrace/sources/kafka"
@@ -22,6 +23,7 @@ func All() []component.Definition {
 	return []component.Definition{
 		exec.Definition(),
 		file.Definition(),
+		flumeavro.Definition(),
 		http.Definition(),
 		journald.Definition(),
 		kafka.Definition(),

@@ -20,6 +20,7 @@ func networkSources() []kind[sourceFunc] {
 		{alias: "multiport_syslogtcp", class: in + "MultiportSyslogTCPSource", translate: multiportSource},
 		{alias: "syslogudp", class: in + "SyslogUDPSource", translate: syslogUDPSource},
 		{alias: "http", class: in + "http.HTTPSource", translate: httpSource},
+		{alias: "avro", class: in + "AvroSource", translate: avroSource},
 		{alias: "thrift", class: in + "ThriftSource", instead: overAvro},
 		{alias: "seq", class: in + "SequenceGeneratorSource", instead: fromExec},
 		{class: in + "StressSource", instead: fromExec},

@@ -8,6 +8,7 @@ import (
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/jsontext"
+	"github.com/millrace-io/millrace/internal/wire"
 )
 
 // Settings are the settings of an unwrap processor.
@@ -51,8 +52,8 @@ func (p *processor) Process(_ context.Context, b *event.Batch) error {
 }
 
 func (p *processor) unwrap(e event.Event) error {
-	in := cursor{data: e.Body()}
-	if len(in.data) == 0 { // a tombstone
+	in := wire.Cursor{Data: e.Body()}
+	if len(in.Data) == 0 { // a tombstone
 		return nil
 	}
 	p.builder.Reset()
@@ -62,15 +63,15 @@ func (p *processor) unwrap(e event.Event) error {
 	switch {
 	case p.Format == "flume":
 		payload, what = p.flume(&in, e), "a Flume Avro event"
-	case in.data[0] == springMarker:
+	case in.Data[0] == springMarker:
 		payload, what = p.spring(&in, e), "Spring Cloud Stream's embedded headers"
 	case p.Format == "spring-legacy":
 		payload, what = p.springLegacy(&in, e), "Spring Cloud Stream's old embedded headers"
 	default:
 		return nil // as in Spring, a body without the marker has no headers
 	}
-	if in.err != nil {
-		return fmt.Errorf("not %s: %w; check that every sender wraps its events in this format", what, in.err)
+	if in.Err != nil {
+		return fmt.Errorf("not %s: %w; check that every sender wraps its events in this format", what, in.Err)
 	}
 	e.SetBody(payload)
 	e.SetParsed(false)
@@ -78,6 +79,14 @@ func (p *processor) unwrap(e event.Event) error {
 		return e.Set(*p.Target, p.builder.Close())
 	}
 	return nil
+}
+
+func (p *processor) flume(in *wire.Cursor, e event.Event) (payload []byte) {
+	payload = in.FlumeEvent(e, func(name []byte, v event.Value) { p.setHeader(e, name, v) })
+	if left := len(in.Rest()); left > 0 {
+		in.Fail("%d bytes follow the event", left)
+	}
+	return payload
 }
 
 func (p *processor) setHeader(e event.Event, name []byte, v event.Value) {

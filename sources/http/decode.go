@@ -70,7 +70,7 @@ func (d *decoder) decode(ctx context.Context, b *event.Batch, r *request) *refus
 		return d.addBlob(b, r)
 	}
 	media, parameters, _ := mime.ParseMediaType(r.contentType) // one that makes no sense is as good as none
-	text, refused := d.inflate(r.upload.data, r.encoding)
+	text, refused := d.inflate(r.upload.Data, r.encoding)
 	if refused == nil {
 		text, refused = toUTF8(text, parameters["charset"])
 	}

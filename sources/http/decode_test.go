@@ -15,6 +15,7 @@ import (
 
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/sample"
+	"github.com/millrace-io/millrace/sources/internal/budget"
 )
 
 const asJSON, asNDJSON = "Content-Type: application/json", "Content-Type: application/x-ndjson"
@@ -100,12 +101,12 @@ func TestABadRequestIsRefusedWholeWithItsReason(t *testing.T) {
 	wantAnswer(t, r.ask(http.MethodGet, nil), 405, "POST")
 	want(t, r.post("next"), "200")
 	want(t, r.taken(), "next")
-	want(t, r.budgetLeft(), 64<<20)
+	want(t, r.budget.Left(), 64<<20)
 }
 
 func (r *rig) decode(b *event.Batch, contentType string, body []byte) *refusal {
 	b.Reset()
-	return r.decoder.decode(r.t.Context(), b, &request{contentType: contentType, upload: &upload{data: body}})
+	return r.decoder.decode(r.t.Context(), b, &request{contentType: contentType, upload: &budget.Upload{Data: body}})
 }
 
 func TestFlumeEventsArriveAsTheyWereWritten(t *testing.T) {

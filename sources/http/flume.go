@@ -100,10 +100,10 @@ func (d *decoder) addBlob(b *event.Batch, r *request) *refusal {
 		return refuse(http.StatusBadRequest, "the query cannot be read: %v", err)
 	case len(query) > maxFlumeHeaders:
 		return refuse(http.StatusBadRequest, "the query has more than %d parameters", maxFlumeHeaders)
-	case len(r.upload.data) > int(d.MaxEventSize):
+	case len(r.upload.Data) > int(d.MaxEventSize):
 		return refuse(http.StatusRequestEntityTooLarge, "the body is larger than max_event_size")
 	}
-	e := b.Add(r.upload.data, 0, int64(len(r.upload.data)))
+	e := b.Add(r.upload.Data, 0, int64(len(r.upload.Data)))
 	if r.contentType != "" {
 		e.SetField([]byte("Content-Type"), event.String(r.contentType))
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/sources/internal/budget"
 )
 
 func TestFlumesFormatGivesTextAndNothingButTheHeaders(t *testing.T) {
@@ -32,7 +33,7 @@ func TestABlobIsOneEventWithItsBytesAsTheyCame(t *testing.T) {
 		want(t, r.taken(), body+` Content-Type="a/b"`)
 	}
 	wantAnswer(t, r.post(strings.Repeat("x", 1025)), 413, "max_event_size")
-	if refused := r.decoder.addBlob(new(event.Batch), &request{query: "a=%zz", upload: &upload{}}); refused == nil || refused.status != 400 {
+	if refused := r.decoder.addBlob(new(event.Batch), &request{query: "a=%zz", upload: &budget.Upload{}}); refused == nil || refused.status != 400 {
 		t.Errorf("a broken query gets %v", refused)
 	}
 }
@@ -42,7 +43,7 @@ func FuzzFlumesHeadersAreAllText(f *testing.F) {
 	r := openRig(f, "format: flume")
 	f.Fuzz(func(t *testing.T, body []byte) {
 		b := new(event.Batch)
-		if r.decoder.decode(t.Context(), b, &request{upload: &upload{data: body}}) != nil {
+		if r.decoder.decode(t.Context(), b, &request{upload: &budget.Upload{Data: body}}) != nil {
 			return
 		}
 		for i := range b.Len() {

@@ -56,7 +56,7 @@ func (s *source) take(w http.ResponseWriter, req *http.Request) *refusal {
 	if req.Method != http.MethodPost && req.Method != http.MethodPut && (req.Method != http.MethodGet || s.Format != "flume") {
 		return refuse(http.StatusMethodNotAllowed, "send events with POST or PUT")
 	}
-	u, refused := s.budget.read(w, req, s.MaxRequestSize)
+	u, refused := readBody(s.budget, w, req, s.MaxRequestSize)
 	if refused != nil {
 		return refused
 	}
@@ -75,10 +75,10 @@ func (s *source) take(w http.ResponseWriter, req *http.Request) *refusal {
 	select {
 	case s.requests <- r:
 	case <-late:
-		u.free()
+		u.Free()
 		return notTaken("the channel is full")
 	case <-s.stopping.Done():
-		u.free()
+		u.Free()
 		return notTaken("the source is stopping")
 	}
 	select {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/sources/internal/budget"
 	"github.com/millrace-io/millrace/sources/internal/listen"
 )
 
@@ -30,7 +31,7 @@ type source struct {
 	*Settings
 	env      component.Env
 	listener *listen.Listener
-	budget   *budget
+	budget   *budget.Budget
 	decoder  *decoder
 	patience time.Duration
 
@@ -44,7 +45,7 @@ type request struct {
 	query                 string
 	peer, peerName        string
 	contentType, encoding string
-	upload                *upload
+	upload                *budget.Upload
 	outcome               chan *refusal // nil for durable; it has room, and gets one value at most
 }
 
@@ -59,7 +60,7 @@ func open(ctx context.Context, s *Settings, env component.Env) (component.Source
 	}
 	return &source{
 		Settings: s, env: env, listener: l, decoder: d, patience: confirmTimeout,
-		budget: newBudget(max(64<<20, 4*int(s.MaxRequestSize))), requests: make(chan *request),
+		budget: budget.New(max(64<<20, 4*int(s.MaxRequestSize))), requests: make(chan *request),
 	}, nil
 }
 
@@ -107,7 +108,7 @@ func (s *source) sendAll(in component.Intake) error {
 				b = in.NewBatch()
 			}
 			refused := s.decoder.decode(s.life, b, r)
-			r.upload.free()
+			r.upload.Free()
 			if refused != nil || b.Len() == 0 {
 				b.Reset()
 				r.outcome <- refused

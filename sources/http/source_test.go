@@ -13,13 +13,8 @@ import (
 	"time"
 
 	"github.com/millrace-io/millrace/internal/kafkatest"
+	"github.com/millrace-io/millrace/sources/internal/budget"
 )
-
-func (r *rig) budgetLeft() int {
-	r.budget.mu.Lock()
-	defer r.budget.mu.Unlock()
-	return r.budget.left
-}
 
 // begin sends the start of a request that promises a body of this length.
 func (r *rig) begin(length int, start string) *net.TCPConn {
@@ -63,7 +58,7 @@ func TestAFullChannelIsAnsweredWith503ThatSaysWhatWasTaken(t *testing.T) {
 	close(r.room)
 	must(t, r.stop())
 	want(t, r.taken(), "a")
-	want(t, r.budgetLeft(), 64<<20)
+	want(t, r.budget.Left(), 64<<20)
 }
 
 func TestAStopGivesTheAnswersThatBecomeDue(t *testing.T) {
@@ -126,35 +121,31 @@ func TestAPromisedLengthReservesNoMemory(t *testing.T) {
 	for range 20 {
 		r.begin(8<<20, "a")
 	}
-	kafkatest.Eventually(t, "the senders", func() bool { return r.budgetLeft() == 64<<20-20*firstBuffer })
+	kafkatest.Eventually(t, "the senders", func() bool { return r.budget.Left() == 64<<20-20*(2<<10) })
 	want(t, r.post("b"), "200")
 }
 
 func TestASlowSenderGivesWayWhenMemoryRunsOut(t *testing.T) {
 	t.Parallel()
 	r := openRig(t, "")
-	r.budget.left = 1001
+	r.budget = budget.New(1001)
 	r.start()
 	slow := r.begin(1000, "slow\n")
-	kafkatest.Eventually(t, "the slow sender", func() bool { return r.budgetLeft() == 0 })
+	kafkatest.Eventually(t, "the slow sender", func() bool { return r.budget.Left() == 0 })
 	kafkatest.Eventually(t, "room for another", func() bool { return r.post("quick") == "200" })
 	wantAnswer(t, answerOn(slow), 503, "comes slowly")
 	want(t, r.taken(), "quick")
-	want(t, r.budgetLeft(), 1001)
+	want(t, r.budget.Left(), 1001)
 }
 
 func TestBodiesThatWaitAreBounded(t *testing.T) {
 	r := openRig(t, "")
-	r.room, r.budget.left = make(chan error), 10
+	r.room, r.budget = make(chan error), budget.New(10)
 	r.start()
 	first := r.postLater("first")
 	kafkatest.Eventually(t, "a blocked Send", func() bool { return r.sends.Load() == 1 })
 	second := r.postLater("second")
-	kafkatest.Eventually(t, "a waiting body", func() bool {
-		r.budget.mu.Lock()
-		defer r.budget.mu.Unlock()
-		return r.budget.left < 10 && r.budget.arriving.Len() == 0
-	})
+	kafkatest.Eventually(t, "a waiting body", func() bool { return r.budget.Left() < 10 })
 	wantAnswer(t, r.post("third"), 503, "too many requests")
 	close(r.room)
 	want(t, <-first+<-second, "200200")
