@@ -30,10 +30,8 @@ func (s *source) Run(ctx context.Context, in component.Intake) error {
 	if watched != nil {
 		defer watched.ForgetInputs()
 	}
-	exported := map[string]bool{}
 	export := func(topic string) {
-		if watched != nil && !exported[topic] {
-			exported[topic] = true
+		if watched != nil {
 			watched.ExportInput(topic, func() int64 { return reader.Lag(topic) })
 		}
 	}
