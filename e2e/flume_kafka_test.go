@@ -23,8 +23,8 @@ a1.sinks = wrapped placed steered rewrapped through read nothing
 	conf += "a1.sinks.nothing.type = null\na1.sinks.nothing.channel = m5\n"
 	classes := map[string]string{"sources": "source.kafka.KafkaSource", "channels": "channel.kafka.KafkaChannel", "sinks": "sink.kafka.KafkaSink"}
 	for _, line := range []string{
-		"sources.plain; channels=m1 m2 m3 m5 both writes; kafka.topics=@in; groupId=@g1; kafka.consumer.auto.offset.reset=earliest; topicHeader=from; header.app=App; header.p=P; header.to=To",
-		"sources.unwrapping; channels=m4; kafka.topics.regex=@wrap+ed; kafka.consumer.group.id=@g2; kafka.consumer.auto.offset.reset=earliest; useFlumeEventFormat=true; setTopicHeader=false; header.app=Other",
+		"sources.plain; batchSize=50; channels=m1 m2 m3 m5 both writes; kafka.topics=@in; groupId=@g1; kafka.consumer.auto.offset.reset=earliest; topicHeader=from; header.app=App; header.p=P; header.to=To",
+		"sources.unwrapping; batchSize=50; channels=m4; kafka.topics.regex=@wrap+ed; kafka.consumer.group.id=@g2; kafka.consumer.auto.offset.reset=earliest; useFlumeEventFormat=true; setTopicHeader=false; header.app=Other",
 		"channels.both; kafka.topic=@both; kafka.consumer.group.id=@g3; defaultPartitionId=1",
 		"channels.writes; kafka.topic=@writes; parseAsFlumeEvent=false; partitionIdHeader=partition",
 		"channels.reads; topic=@in; groupId=@g4; parseAsFlumeEvent=false",

@@ -105,15 +105,15 @@ func kafkaSource(s section) []source {
 		topics := strings.Fields(strings.ReplaceAll(s.need("kafka.topics", "topic").text, ",", " "))
 		r.set("topics", slices.Compact(slices.Sorted(slices.Values(topics))))
 	}
-	r.under("fields").set("timestamp", "timestamp")
+	r.under("record_fields").set("timestamp", "timestamp")
 	for _, name := range s.keys("header.") {
 		r.override(name, "header."+s.get("header."+name).text)
 	}
 	if header := s.get("topicHeader").or("topic").text; s.flag("setTopicHeader", true) {
-		r.under("fields").set(header, "topic")
+		r.under("record_fields").set(header, "topic")
 		warnOfLoop(s, header)
 	}
-	r.under("fields").set("partition", "partition").set("offset", "offset")
+	r.under("record_fields").set("partition", "partition").set("offset", "offset")
 	r.override("key", "key")
 	s.tuning("batchSize", "batchDurationMillis", "backoffSleepIncrement", "maxBackoffSleep")
 	return []source{r.source}
@@ -146,9 +146,9 @@ func newKafkaReader(s section, brokers value, start string, wrapped bool) *kafka
 
 // override gives events a header that wins over one of that name inside a wrapped event, or from the record's place.
 func (r *kafkaReader) override(header, part string) {
-	taken := slices.Contains([]string{"timestamp", "topic", "partition", "offset"}, header) || r.under("fields").get(header) != nil
+	taken := slices.Contains([]string{"timestamp", "topic", "partition", "offset"}, header) || r.under("record_fields").get(header) != nil
 	if !r.wrapped && !taken {
-		r.under("fields").set(header, part)
+		r.under("record_fields").set(header, part)
 		return
 	}
 	last := len(r.processors) - 1
@@ -156,7 +156,7 @@ func (r *kafkaReader) override(header, part string) {
 		r.processors, last = append(r.processors, r.section.component("select")), last+1
 	}
 	aside := "kafka_" + header
-	r.under("fields").set(aside, part)
+	r.under("record_fields").set(aside, part)
 	r.processors[last].under("rename").set(field(aside), field(header))
 }
 

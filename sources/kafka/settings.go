@@ -20,7 +20,7 @@ type Settings struct {
 	Group   string          `yaml:"group" required:"true" help:"The consumer group, which keeps the offsets. Agents with the same group share the partitions."`
 	Start   kafka.Start     `yaml:"start" default:"earliest" help:"Where to read a partition for which the group has no offset: earliest, latest, none (which is an error), or a time like 2026-12-25T10:00:00Z."`
 
-	Fields component.Mapping[string, Part] `yaml:"fields" help:"The only fields to give events, in place of kafka and the headers. Each is topic, partition, offset, timestamp (in milliseconds), key or header.NAME."`
+	Fields component.Mapping[string, Part] `yaml:"record_fields" help:"The fields to take from a record, in place of kafka and the headers. Each is topic, partition, offset, timestamp (in milliseconds), key or header.NAME."`
 }
 
 // Definition returns the source's definition.
