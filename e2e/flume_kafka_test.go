@@ -44,10 +44,13 @@ a1.sinks = wrapped placed steered rewrapped through read nothing
 	return conf
 }
 
+// flumeKafkaTime is recent, as the broker deletes old records, and far from the turn of a year.
+var flumeKafkaTime = time.Now().Truncate(time.Hour).Add(-time.Minute)
+
 func flumeKafkaFeed(s *flumeSide, from, to int) {
 	var records []*kgo.Record
 	for n := from; n < to; n++ {
-		r := &kgo.Record{Topic: s.prefix + "in", Partition: int32(n % 3), Value: fmt.Append(nil, "línea ", n), Timestamp: time.UnixMilli(1_720_000_000_000 + int64(n))}
+		r := &kgo.Record{Topic: s.prefix + "in", Partition: int32(n % 3), Value: fmt.Append(nil, "línea ", n), Timestamp: flumeKafkaTime.Add(time.Duration(n) * time.Millisecond)}
 		r.Headers = []kgo.RecordHeader{{Key: "host", Value: []byte("not mapped")}}
 		if n%2 == 0 {
 			r.Key = []byte(strings.Repeat("k", n%7))
@@ -66,7 +69,7 @@ func flumeKafkaFeed(s *flumeSide, from, to int) {
 func TestFlumeKafkaRecordsAreTheSameAndMillraceGoesOnFromFlumesOffsets(t *testing.T) {
 	t.Parallel()
 	const n = 30
-	records := map[string]int{"steered": n / 2, "y2024": n / 2}
+	records := map[string]int{"steered": n / 2, flumeKafkaTime.Format("y2006"): n / 2}
 	for _, topic := range strings.Fields("in wrapped placed rewrapped both through writes read") {
 		records[topic] = n
 	}
