@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/millrace-io/millrace/internal/kafkatest"
 )
 
 // flumeKafkaConf has each Kafka component on one line: its kind and name, then its keys.
@@ -23,13 +25,13 @@ a1.sinks = wrapped placed steered rewrapped through read nothing
 	conf += "a1.sinks.nothing.type = null\na1.sinks.nothing.channel = m5\n"
 	classes := map[string]string{"sources": "source.kafka.KafkaSource", "channels": "channel.kafka.KafkaChannel", "sinks": "sink.kafka.KafkaSink"}
 	for _, line := range []string{
-		"sources.plain; batchSize=50; channels=m1 m2 m3 m5 both writes; kafka.topics=@in; groupId=@g1; kafka.consumer.auto.offset.reset=earliest; topicHeader=from; header.app=App; header.p=P; header.to=To",
+		"sources.plain; batchSize=50; channels=m1 m2 m3 m5 both writes; kafka.topics=@in; groupId=@g1; kafka.consumer.auto.offset.reset=earliest; topicHeader=from; header.app=App; header.q=P; header.to=To",
 		"sources.unwrapping; batchSize=50; channels=m4; kafka.topics.regex=@wrap+ed; kafka.consumer.group.id=@g2; kafka.consumer.auto.offset.reset=earliest; useFlumeEventFormat=true; setTopicHeader=false; header.app=Other",
 		"channels.both; kafka.topic=@both; kafka.consumer.group.id=@g3; defaultPartitionId=1",
 		"channels.writes; kafka.topic=@writes; parseAsFlumeEvent=false; partitionIdHeader=partition",
 		"channels.reads; topic=@in; groupId=@g4; parseAsFlumeEvent=false",
 		"sinks.wrapped; channel=m1; kafka.topic=@wrapped; useFlumeEventFormat=true; partitionIdHeader=partition; header.offset=Other",
-		"sinks.placed; channel=m2; kafka.topic=@placed; defaultPartitionId=2; partitionIdHeader=p; timestampHeader=timestamp; header.app=a.b; header.from=from; kafka.producer.compression.type=gzip",
+		"sinks.placed; channel=m2; kafka.topic=@placed; defaultPartitionId=2; partitionIdHeader=q; timestampHeader=timestamp; header.app=a.b; header.from=from; kafka.producer.compression.type=gzip",
 		"sinks.steered; channel=m3; kafka.topic=@y%Y%{none}; topicHeader=to",
 		"sinks.rewrapped; channel=m4; kafka.topic=@rewrapped; useFlumeEventFormat=true",
 		"sinks.through; channel=both; kafka.topic=@through; useFlumeEventFormat=true",
@@ -44,7 +46,7 @@ a1.sinks = wrapped placed steered rewrapped through read nothing
 	return conf
 }
 
-// flumeKafkaTime is recent, as the broker deletes old records, and far from the turn of a year.
+// flumeKafkaTime is recent, as the broker deletes old records.
 var flumeKafkaTime = time.Now().Truncate(time.Hour).Add(-time.Minute)
 
 func flumeKafkaFeed(s *flumeSide, from, to int) {
@@ -83,6 +85,16 @@ func TestFlumeKafkaRecordsAreTheSameAndMillraceGoesOnFromFlumesOffsets(t *testin
 		},
 	})
 
+	peer := kafkatest.Connect(t, flume.kafka.brokers)
+	for group, topic := range map[string]string{"g1": "in", "g2": "wrapped", "g3": "both", "g4": "in"} {
+		flume.daemon.await("the offsets of "+group, func() bool {
+			var sum int64
+			for partition := range int32(3) {
+				sum += max(peer.Committed(flume.prefix+group, flume.prefix+topic, partition), 0)
+			}
+			return sum == n
+		})
+	}
 	flume.daemon.stop(syscall.SIGTERM, 143)
 	flumeKafkaFeed(flume, n, 2*n)
 	flume.startMillrace()
