@@ -99,6 +99,9 @@ func (s *source) isHistory(e *entry) bool {
 
 // skip moves a new generation past what the settings do not ask for.
 func (s *source) skip(g *generation, st *stranger) (err error) {
+	if settled, err := s.takeOver(g, st); settled || err != nil {
+		return err
+	}
 	old := s.isHistory(st.entry) || s.IgnoreOlder > 0 && time.Since(st.time()) > s.IgnoreOlder && (s.logs[logOf(st.live)] == nil || !st.rotated)
 	end := st.Size
 	switch {

@@ -39,7 +39,7 @@ func (s *source) list() *listing {
 	for _, pattern := range s.Paths {
 		matched, denied := false, len(l.denied)
 		l.expand("/", strings.Split(strings.TrimPrefix(pattern, "/"), "/"), func(named string) {
-			if s.excludes(named) {
+			if !s.admits(named) {
 				return
 			}
 			if path, st, ok := l.look(named); ok {

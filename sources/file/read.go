@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path/filepath"
 	"time"
 
 	"github.com/millrace-io/millrace/event"
@@ -46,6 +47,9 @@ func (s *source) read(g *generation, flush lines.Flush, now time.Time) *delivery
 		b.Begin(g.log.origin, g.id, now)
 		b.SetCommon("file", event.String(string(g.Live)))
 		s.decoder.SetPathFields(b, string(g.Live))
+		if s.NameField != "" {
+			b.SetCommon(s.NameField, event.String(filepath.Base(string(g.Live))))
+		}
 		text := blk.bytes[g.Tail.Len:]
 		result := s.decoder.Decode(b, text, g.Offset, &g.State, asked)
 		if result.Warning != nil && !g.warned {
@@ -56,6 +60,12 @@ func (s *source) read(g *generation, flush lines.Flush, now time.Time) *delivery
 			continue
 		}
 
+		if s.OffsetField != "" {
+			name := []byte(s.OffsetField)
+			for i := range b.Len() {
+				b.At(i).SetField(name, event.Int(b.At(i).Origin().Start))
+			}
+		}
 		end := g.Tail.Len + result.Consumed
 		g.Offset, g.Tail = g.Offset+int64(result.Consumed), printOf(blk.bytes[max(end-printSize, 0):end])
 		if g.due = !blk.atEnd || result.More; !g.due {

@@ -62,6 +62,7 @@ type source struct {
 	// Scanning.
 	firstRun    bool
 	origin      origin
+	handover    *handover
 	scans       int
 	scannedAt   time.Time
 	scanCost    time.Duration
@@ -151,6 +152,11 @@ func (s *source) load(saved []event.Position) error {
 	now := time.Now().Add(-stampLag).UnixNano()
 	if s.firstRun = first == nil; s.firstRun {
 		first = &origin{Version: recordVersion, First: now}
+		if s.TakeOver != "" {
+			if err := s.loadHandover(); err != nil {
+				return err
+			}
+		}
 	}
 	if !slices.Equal(first.Paths, s.Paths) {
 		first.Since, first.Paths = now, s.Paths

@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,8 @@ import (
 )
 
 const doneSuffix = ".done"
+
+func (s *Spool) suffix() string { return cmp.Or(s.Suffix, doneSuffix) }
 
 // delivered hands the spooled files whose lines are durable from the engine's goroutine to the source's.
 type delivered struct {
@@ -63,7 +66,7 @@ func (s *source) putAway(file spooled) error {
 	case err == nil && s.Spool.Then == "delete":
 		err = os.Remove(path)
 	case err == nil:
-		err = os.Rename(path, freeName(path))
+		err = os.Rename(path, freeName(path, s.Spool.suffix()))
 	}
 	if err != nil {
 		return stuckError{fmt.Errorf("it has been delivered, but the agent's user must be able to write its folder: %w", err)}
@@ -73,12 +76,12 @@ func (s *source) putAway(file spooled) error {
 }
 
 // freeName returns the name for a finished file that replaces no earlier one.
-func freeName(path string) string {
-	name := path + doneSuffix
+func freeName(path, suffix string) string {
+	name := path + suffix
 	for n := 1; ; n++ {
 		if _, err := os.Lstat(name); err != nil {
 			return name
 		}
-		name = path + "." + strconv.Itoa(n) + doneSuffix
+		name = path + "." + strconv.Itoa(n) + suffix
 	}
 }
