@@ -1,14 +1,14 @@
 package e2e
 
 import (
-	"fmt"
+	"encoding/json"
 	"os"
 	"strings"
 	"syscall"
 	"testing"
 )
 
-const filesConf = `a1.sources = tail spool run
+const flumeFiles = `a1.sources = tail spool run follow
 a1.channels = c
 a1.sinks = k
 a1.channels.c.type = memory
@@ -18,45 +18,95 @@ a1.sinks.k.type = org.apache.flume.sink.kafka.KafkaSink
 a1.sinks.k.channel = c
 a1.sinks.k.kafka.bootstrap.servers = ${env:BROKERS}
 a1.sinks.k.kafka.topic = ${env:T}out
+a1.sinks.k.useFlumeEventFormat = true
 a1.sources.tail.type = TAILDIR
 a1.sources.tail.channels = c
-a1.sources.tail.filegroups = g
-a1.sources.tail.filegroups.g = ${env:DIR}/app.log
-a1.sources.tail.positionFile = ${env:DIR}/positions.json
-a1.sources.tail.writePosInterval = 100
+a1.sources.tail.filegroups = app other wide
+a1.sources.tail.filegroups.app = ${env:DIR}/app.log
+a1.sources.tail.filegroups.other = ${env:DIR}/[xy]+\\.txt
+a1.sources.tail.filegroups.wide = ${env:DIR}/.*\\.txt
+a1.sources.tail.headers.app.key = shop
+a1.sources.tail.fileHeader = true
+a1.sources.tail.fileHeaderKey = path
+a1.sources.tail.byteOffsetHeader = true
 a1.sources.spool.type = spooldir
 a1.sources.spool.channels = c
-a1.sources.spool.spoolDir = ${env:DIR}
-a1.sources.spool.includePattern = drop.*
+a1.sources.spool.spoolDir = ${env:DIR}/spool
+a1.sources.spool.recursiveDirectorySearch = true
+a1.sources.spool.ignorePattern = .*\\.tmp
+a1.sources.spool.basenameHeader = true
 a1.sources.spool.millrace.spool.settle = 100ms
 a1.sources.run.type = exec
 a1.sources.run.channels = c
 a1.sources.run.command = cat  ${env:DIR}/printed
+a1.sources.follow.type = exec
+a1.sources.follow.channels = c
+a1.sources.follow.command = tail -n +1 -F ${env:DIR}/followed
+a1.sources.follow.batchTimeout = 100
 `
 
-func TestFileSourcesAreTheSameAsFlumesAndTakeOverItsPositions(t *testing.T) {
+func TestFileSourcesAreTheSameAsFlumes(t *testing.T) {
 	t.Parallel()
-	const text = "one\r\n\ntwo \xff\n"
-	flume, _ := sameAsFlume(t, flumeCase{conf: filesConf, records: map[string]int{"out": 10}, before: func(s *flumeSide) {
-		s.write("app.log", text)
-		s.write("drop", "a\n\n"+strings.Repeat("x", 3000))
-		s.write("drop0.COMPLETED", "never\n")
-		s.write("printed", "p\r\n\nq")
-	}})
-	flume.daemon.await("Flume's position", func() bool {
-		saved, _ := os.ReadFile(flume.dir + "/positions.json")
-		return strings.Contains(string(saved), fmt.Sprintf(`"pos":%d,`, len(text)))
-	})
-	flume.daemon.stop(syscall.SIGTERM, 143)
-	flume.write("printed", "")
-	flume.write("app.log", text+"three\n")
-	must(t, os.Rename(flume.dir+"/app.log", flume.dir+"/app.log.1"))
-	flume.write("app.log", "four\n")
-	flume.startMillrace()
-	all := strings.Join(flume.outcome(flumeCase{records: map[string]int{"out": 12}}), "\n")
-	for _, line := range []string{`"one"`, `"three"`, `"four"`, `"a"`} {
-		if strings.Count(all, line) != 1 {
-			t.Errorf("want %s once in\n%s", line, all)
+	flume, millrace := sameAsFlume(t, flumeCase{conf: flumeFiles, records: map[string]int{"out": 14}, before: func(s *flumeSide) {
+		must(t, os.MkdirAll(s.path("spool/deep/.hidden"), 0o700))
+		for name, text := range map[string]string{
+			"app.log": "one\r\n\ntwo \xff\n", "xy.txt": "in two groups\n", "z.txt": "in one\n",
+			"spool/drop": "a\n\n" + strings.Repeat("x", 3000), "spool/deep/drop": "b\n",
+			"spool/old.COMPLETED": "never\n", "spool/new.tmp": "never\n", "spool/deep/.hidden/drop": "never\n",
+			"printed": "p\r\n\nq", "followed": "f\n",
+		} {
+			s.write(name, text)
 		}
+	}})
+	for _, s := range []*flumeSide{flume, millrace} {
+		s.daemon.await("a finished file's new name", func() bool {
+			_, err := os.Stat(s.path("spool/deep/drop.COMPLETED"))
+			return err == nil
+		})
 	}
+	flume.daemon.stop(syscall.SIGTERM, 143) // so that it ends its tail
+}
+
+// A Kafka channel holds nothing in memory, so Flume itself loses nothing at its stop.
+const flumeStraightToKafka = `a1.sources = r
+a1.channels = c
+a1.sources.r.type = TAILDIR
+a1.sources.r.channels = c
+a1.sources.r.filegroups = g
+a1.sources.r.filegroups.g = ${env:DIR}/app.log
+a1.sources.r.positionFile = positions.json
+a1.sources.r.batchSize = 5
+a1.sources.r.maxBatchCount = 1
+a1.channels.c.type = org.apache.flume.channel.kafka.KafkaChannel
+a1.channels.c.kafka.bootstrap.servers = ${env:BROKERS}
+a1.channels.c.kafka.topic = ${env:T}logs
+a1.channels.c.defaultPartitionId = 0
+a1.channels.c.parseAsFlumeEvent = false
+`
+
+func TestMillraceTakesOverWhereFlumeStoppedInTheMiddleOfAFile(t *testing.T) {
+	t.Parallel()
+	const total = 50_000
+	s, text := newFlumeSide(t, flumeStraightToKafka, "logs"), numbered(1, total)
+	topic := s.prefix + "logs"
+	s.write("app.log", text)
+	s.startFlume()
+	s.daemon.await("Flume's first lines", func() bool { return s.kafka.count(topic) >= 10 })
+	s.daemon.stop(syscall.SIGTERM, 143)
+	var saved []struct{ Pos int }
+	must(t, json.Unmarshal([]byte(s.read("positions.json")), &saved))
+	stoppedAt, byFlume := strings.Count(text[:saved[0].Pos], "\n"), s.kafka.count(topic)
+	if stoppedAt == 0 || stoppedAt == total {
+		t.Fatalf("Flume has stopped at line %d", stoppedAt)
+	}
+
+	must(t, os.Rename(s.path("app.log"), s.path("app.log.1")))
+	s.write("app.log", numbered(total+1, total+100))
+	for range 2 {
+		s.command("millrace", "agent", "-c", "flume.conf", "--once").run(0)
+	}
+	// Flume may have been stopped between a batch and its position.
+	lines := s.kafka.lines(topic)
+	wantExactly(t, lines[:stoppedAt], 1, stoppedAt)
+	wantExactly(t, lines[byFlume:], stoppedAt+1, total+100)
 }

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/millrace-io/millrace/internal/settings"
 )
 
 func fileSources() []kind[sourceFunc] {
@@ -15,13 +17,8 @@ func fileSources() []kind[sourceFunc] {
 	}
 }
 
-var (
-	globSpecial = regexp.MustCompile(`[*?\[\]{}\\]`)
-	// globbable is a regular expression that a glob says exactly. Two stars in a row would mean any depth.
-	globbable = regexp.MustCompile(`^(\.\*)?(([\w-]|\\\.)+(\.\*)?)*$`)
-)
-
-func literalGlob(path string) string { return globSpecial.ReplaceAllString(path, `\$0`) }
+// globbable is a regular expression that a glob says exactly. Two stars in a row would mean any depth.
+var globbable = regexp.MustCompile(`^(\.\*)?(([\w-]|\\\.)+(\.\*)?)*$`)
 
 // namePattern returns a glob for a Java pattern of whole names, and sets key to what no glob can say.
 func namePattern(s section, from string, v value, to *mapping, key string) (glob string, exact bool) {
@@ -50,7 +47,7 @@ func taildirSource(s section) (parts []source) {
 	positions := s.get("positionFile").or(inHome(".flume/taildir_position.json")).absolute()
 	groups := s.need("filegroups").words()
 	slices.Sort(groups)
-	var patterns []string
+	taken := map[string][]string{} // the earlier groups' names, by folder
 	for _, group := range slices.Compact(groups) {
 		key := "filegroups." + group
 		pattern := s.get(key)
@@ -58,14 +55,17 @@ func taildirSource(s section) (parts []source) {
 			s.warn("filegroups", "the group %s has no pattern, so it is left out, as in Flume", group)
 			continue
 		}
-		if slices.Contains(patterns, pattern.text) {
-			s.refuse(key, "another group has the same files, which would be sent twice: keep one of the two")
-		}
-		patterns = append(patterns, pattern.text)
 		dir, name := filepath.Split(pattern.text)
 		part := source{mapping: s.component("file"), suffix: group}
 		glob, _ := namePattern(s, key, pattern.with(name), part.mapping, "name_regex")
-		part.set("paths", []string{filepath.Join(literalGlob(pattern.with(dir).absolute().text), glob)}).set("take_over", positions)
+		dir = pattern.with(dir).absolute().text
+		part.set("paths", pattern.with(filepath.Join(settings.LiteralGlob(dir), glob))).set("take_over", positions)
+		if len(taken[dir]) > 0 { // Flume reads a file once, however many groups match it
+			part.set("exclude_regex", "^(?:"+strings.Join(taken[dir], "|")+")$")
+		}
+		if re2, ok := javaNamePattern(s, key, pattern.with(name)); ok {
+			taken[dir] = append(taken[dir], "(?:"+re2.text+")")
+		}
 		if s.flag("skipToEnd", false) {
 			part.set("start", "latest")
 		}
@@ -97,7 +97,7 @@ func spoolSource(s section) []source {
 	s.tuning("batchSize", "maxBackoff", "pollDelay", "bufferMaxLines")
 	dir := s.need("spoolDir").absolute()
 	part := source{mapping: s.component("file"), extras: []string{"part", "partial"}}
-	root, exclude := literalGlob(dir.text), []string{".*"}
+	root, exclude := settings.LiteralGlob(dir.text), []string{".*"}
 	under, recursive := root, s.flag("recursiveDirectorySearch", false)
 	if recursive {
 		under += "/**"
@@ -127,9 +127,8 @@ func spoolSource(s section) []source {
 	if !strings.EqualFold(s.get("trackingPolicy").or("rename").text, "rename") {
 		s.refuse("trackingPolicy", "only rename is carried over: move the finished files away and use that, or use TAILDIR")
 	}
-	if s.get("trackerDir").set {
-		s.warn("trackerDir", "it is not read: a file that Flume has half read is sent again from its start")
-	}
+	s.get("trackerDir")
+	s.warn("spoolDir", "a file that Flume has half read is sent again from its start, and a line loses the CR of a CRLF, which Flume keeps")
 	if !strings.EqualFold(s.get("consumeOrder").or("oldest").text, "oldest") {
 		s.warn("consumeOrder", "files are read side by side, each in its own order")
 	}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/millrace-io/millrace/internal/settings"
 )
 
 func execSource(s section) []source {
@@ -45,7 +47,7 @@ func tailed(args []string, globs bool) (paths []string, start string) {
 		flags := strings.TrimLeft(args[i][1:], "fFq")
 		switch arg := args[i]; {
 		case arg[0] != '-' && arg[0] != '+':
-			path := literalGlob(value{text: arg}.absolute().text)
+			path := settings.LiteralGlob(value{text: arg}.absolute().text)
 			if globs {
 				path = value{text: arg}.absolute().text
 			}

@@ -9,7 +9,7 @@ import (
 // A source is one of those that a source of Flume's becomes.
 type source struct {
 	*mapping
-	// suffix tells it from the others, if there are several. Its positions are stored under it, so it must not depend on their order.
+	// suffix tells it from the others that there may be. Its positions are stored under it, so it must not depend on their order.
 	suffix string
 	// processors give its events the headers that Flume's would have. They come before the interceptors.
 	processors []*mapping
@@ -29,7 +29,7 @@ func (t *translation) addSource(s section, channels map[string]*channel) {
 	parts, interceptors := translate(s), interceptorsOf(s)
 	for _, part := range parts {
 		name := s.name
-		if len(parts) > 1 {
+		if part.suffix != "" {
 			name += "-" + part.suffix
 		}
 		wiring.connect(part.mapping)

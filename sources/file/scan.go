@@ -28,6 +28,10 @@ func (s *source) scan() {
 		started := time.Now()
 		s.scans++
 		l = s.list()
+		if s.handover != nil && s.scans == 1 {
+			s.warnOfMissingMarks(l)
+			s.handover.followCopies(l)
+		}
 		s.watcher.watch(l.watch)
 		s.problems = l.denied
 		unknown := s.recognise(l)

@@ -27,6 +27,8 @@ type mark struct {
 	Inode uint64 `json:"inode"`
 	Pos   int64  `json:"pos"`
 	File  string `json:"file"`
+	// copied says that the mark has gone from its file to a copy of that.
+	copied bool
 }
 
 // parseMarks returns the entries before any damage, as Flume overwrites its file in place.
@@ -74,6 +76,36 @@ func (s *source) loadHandover() error {
 	return nil
 }
 
+func (s *source) warnOfMissingMarks(l *listing) {
+	found := map[uint64]bool{}
+	for _, e := range l.entries {
+		found[e.Ino] = true
+	}
+	for _, m := range s.handover.marks {
+		if !found[m.Inode] && s.names(m.File) {
+			s.env.Report.Warn("take-over", fmt.Errorf("the file that Flume had read to byte %d as %s has since been compressed, deleted or moved away: "+
+				"if Flume was behind, send the rest by hand", m.Pos, m.File))
+		}
+	}
+}
+
+// followCopies is for a log that was rotated by copytruncate after Flume stopped. Its mark belongs to the
+// oldest copy since then, and says nothing of the live file, though it may well be at a line's end there.
+func (h *handover) followCopies(l *listing) {
+	copies := map[string]*entry{} // by live path
+	for _, e := range l.entries {
+		if _, known := h.marks[e.Ino]; e.rotated && !known && e.Modified > h.written && (copies[e.live] == nil || e.Modified < copies[e.live].Modified) {
+			copies[e.live] = e
+		}
+	}
+	for _, e := range l.entries {
+		if m, known := h.marks[e.Ino]; known && !e.rotated && m.File == e.live && copies[e.live] != nil {
+			h.marks[copies[e.live].Ino] = mark{Pos: m.Pos, File: m.File, copied: true}
+			h.marks[e.Ino] = mark{File: m.File}
+		}
+	}
+}
+
 // takeOver moves a new generation to where Flume stopped. It reports whether that settles where reading starts.
 func (s *source) takeOver(g *generation, st *stranger) (bool, error) {
 	h := s.handover
@@ -82,7 +114,7 @@ func (s *source) takeOver(g *generation, st *stranger) (bool, error) {
 	}
 	younger := st.content.born > h.written // if it has an inode that Flume knew, that was used again
 	m, known := h.marks[st.Ino]
-	if !known || younger || st.content.compressed() || m.File != st.live && m.File != st.path && !s.names(m.File) {
+	if !known || younger && !m.copied || st.content.compressed() || m.File != st.live && m.File != st.path && !s.names(m.File) {
 		return s.firstRun && !st.excluded && (st.rotated && st.Modified > h.written || !st.rotated && younger), nil
 	}
 	end, state, err := s.decoder.LastLineEnd(st.content, min(m.Pos, st.Size))
