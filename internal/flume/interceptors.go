@@ -3,28 +3,36 @@ package flume
 import (
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
-// An interceptorFunc returns nil for an interceptor that does nothing, or is refused.
-type interceptorFunc func(section) *mapping
+type interceptorFunc func(section) []*mapping
+
+// oneProcessor takes a translator that returns nil for an interceptor that does nothing, or is refused.
+func oneProcessor(translate func(section) *mapping) interceptorFunc {
+	return func(s section) []*mapping {
+		if p := translate(s); p != nil {
+			return []*mapping{p}
+		}
+		return nil
+	}
+}
 
 // interceptorsOf returns the processors that a source's interceptors become.
 func interceptorsOf(source section) (processors []*mapping) {
 	const core, morphline = "org.apache.flume.interceptor.", "org.apache.flume.sink.solr.morphline."
 	kinds := []kind[interceptorFunc]{
-		{alias: "timestamp", class: core + "TimestampInterceptor$Builder", translate: timestampInterceptor},
-		{alias: "host", class: core + "HostInterceptor$Builder", translate: hostInterceptor},
+		{alias: "timestamp", class: core + "TimestampInterceptor$Builder", translate: oneProcessor(timestampInterceptor)},
+		{alias: "host", class: core + "HostInterceptor$Builder", translate: oneProcessor(hostInterceptor)},
 		{alias: "static", class: core + "StaticInterceptor$Builder", translate: staticInterceptor},
-		{alias: "remove_header", class: core + "RemoveHeaderInterceptor$Builder", translate: removeHeader},
-		{alias: "search_replace", class: core + "SearchAndReplaceInterceptor$Builder", translate: searchReplace},
-		{alias: "regex_filter", class: core + "RegexFilteringInterceptor$Builder", translate: regexFilter},
-		{alias: "regex_extractor", class: core + "RegexExtractorInterceptor$Builder", translate: regexExtractor},
-		{alias: "uuid", class: morphline + "UUIDInterceptor$Builder", translate: uuidInterceptor},
+		{alias: "remove_header", class: core + "RemoveHeaderInterceptor$Builder", translate: oneProcessor(removeHeader)},
+		{alias: "search_replace", class: core + "SearchAndReplaceInterceptor$Builder", translate: oneProcessor(searchReplace)},
+		{alias: "regex_filter", class: core + "RegexFilteringInterceptor$Builder", translate: oneProcessor(regexFilter)},
+		{alias: "regex_extractor", class: core + "RegexExtractorInterceptor$Builder", translate: oneProcessor(regexExtractor)},
+		{alias: "uuid", class: morphline + "UUIDInterceptor$Builder", translate: oneProcessor(uuidInterceptor)},
 		{class: morphline + "MorphlineInterceptor$Builder", instead: "import the file without it, and write its commands as parse, set and filter processors, as docs/processors.md shows"},
 	}
-	byName := map[string]*mapping{}
+	byName := map[string][]*mapping{}
 	for _, s := range source.listed("interceptors") {
 		if translate, found := choose(s, kinds, "", "use the processors of docs/processors.md, or write one in Go or Python, as docs/plugins.md shows"); found {
 			byName[s.name] = translate(s)
@@ -32,9 +40,7 @@ func interceptorsOf(source section) (processors []*mapping) {
 	}
 	// One that is listed twice runs twice.
 	for _, name := range source.get("interceptors").words() {
-		if p := byName[name]; p != nil {
-			processors = append(processors, p)
-		}
+		processors = append(processors, byName[name]...)
 	}
 	return processors
 }
@@ -69,15 +75,16 @@ func uuidInterceptor(s section) *mapping {
 	return settings
 }
 
-func staticInterceptor(s section) *mapping {
-	name, how := field(s.get("key").or("key").text), "values"
-	if slices.Contains([]string{"body", "key", "time"}, name) {
-		name = "[" + strconv.Quote(name) + "]" // or set would take it for the event's own part
+func staticInterceptor(s section) []*mapping {
+	name := field(s.get("key").or("key").text)
+	constant := s.mapping().set(name, s.get("value").or("value"))
+	switch {
+	case s.flag("preserveExisting", true):
+		return []*mapping{s.component("set").set("defaults", constant)}
+	case slices.Contains([]string{"body", "key", "time"}, name): // values would take these for the event's own parts
+		return []*mapping{s.component("select").set("drop", []string{name}), s.component("set").set("defaults", constant)}
 	}
-	if s.flag("preserveExisting", true) {
-		how = "defaults"
-	}
-	return s.component("set").set(how, s.mapping().set(name, s.get("value").or("value")))
+	return []*mapping{s.component("set").set("values", constant)}
 }
 
 func removeHeader(s section) *mapping {
@@ -136,7 +143,6 @@ func regexExtractor(s section) *mapping {
 		}, "default", "take the text as it is, and change it with a set processor in the imported file")
 		if byName[serializer.name] = group; isTime {
 			group.set("time_format", jodaPattern(serializer, "pattern"))
-			settings.set("on_error", "pass")
 		}
 	}
 	var groups []*mapping

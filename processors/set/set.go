@@ -14,7 +14,7 @@ import (
 
 // Settings are the settings of a set processor.
 type Settings struct {
-	Defaults component.Mapping[event.Path, any]                   `yaml:"defaults" help:"Fields and the constants to give them in events that lack them. They are set first."`
+	Defaults component.Mapping[event.Path, any]                   `yaml:"defaults" help:"Fields and the constants to give them in events that lack them. They are set first, and body, key and time are plain fields here."`
 	Values   component.Mapping[event.Path, any]                   `yaml:"values" help:"Fields and the constants to give them, such as env: prod. They are set before those under fields."`
 	Fields   component.Mapping[event.Path, expression.Expression] `yaml:"fields" help:"Fields and the expressions that compute them, in order: later ones see earlier ones. The names body, key and time set the event's own parts."`
 }
@@ -30,11 +30,6 @@ func (s *Settings) Validate() error {
 		return component.Invalid("fields", "set needs fields (expressions) or values (constants)")
 	}
 	var errs []error
-	for _, entry := range s.Defaults {
-		if name := entry.Key.String(); name == "body" || name == "key" || name == "time" {
-			errs = append(errs, component.Invalid("defaults", `it takes fields, and the %s is none: write '[%[1]q]' for a field of that name`, name))
-		}
-	}
 	for _, entry := range s.Values {
 		if _, err := constantFor(entry.Key, entry.Value); err != nil {
 			errs = append(errs, component.Invalid("values", "%s: %w", entry.Key, err))
@@ -71,11 +66,15 @@ type processor struct {
 func open(_ context.Context, s *Settings, _ component.Env) (component.Processor, error) {
 	p := &processor{text: []byte{}} // never nil, which as a key means none
 	for i, entry := range slices.Concat(s.Defaults, s.Values) {
-		v, err := constantFor(entry.Key, entry.Value)
+		isDefault, target := i < len(s.Defaults), entry.Key
+		if isDefault {
+			target = event.Path{} // a field takes any constant, whatever its name
+		}
+		v, err := constantFor(target, entry.Value)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", entry.Key, err)
 		}
-		p.assignments = append(p.assignments, assignment{target: entry.Key, constant: v, isDefault: i < len(s.Defaults)})
+		p.assignments = append(p.assignments, assignment{target: entry.Key, constant: v, isDefault: isDefault})
 	}
 	for _, entry := range s.Fields {
 		p.assignments = append(p.assignments, assignment{target: entry.Key, computed: entry.Value.NewEvaluator()})
@@ -101,6 +100,7 @@ func (p *processor) apply(a *assignment, e event.Event) (err error) {
 		if _, has := e.Lookup(a.target); has {
 			return nil
 		}
+		return e.Set(a.target, a.constant)
 	}
 	v := a.constant
 	if a.computed != nil {

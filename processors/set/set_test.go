@@ -82,3 +82,11 @@ func TestConstantsAndCopiesAllocateNothing(t *testing.T) {
 	p := processortest.Open(t, set.Definition(), `values: {env: prod}, fields: {key: env, slow: took > 1}`)
 	processortest.AllocatesNothing(t, p, processortest.Lines("a", "b"))
 }
+
+func TestDefaultsFillOnlyWhatIsMissing(t *testing.T) {
+	const settings = `defaults: {n: 1, env: prod, key: k}`
+	if e, err := run(t, settings); err != nil || !strings.Contains(processortest.JSON(e), `"n":2,"env":"prod","key":"k"`) || string(e.Key()) != "old" {
+		t.Errorf("got %s, %v", processortest.JSON(e), err)
+	}
+	processortest.AllocatesNothing(t, processortest.Open(t, set.Definition(), settings), processortest.Lines("a", "b"))
+}
