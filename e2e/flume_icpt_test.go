@@ -65,7 +65,8 @@ func icptFlows() []icptFlow {
 			core + "RemoveHeaderInterceptor$Builder\nfromList=y;c\nfromListSeparator=;",
 		}},
 		{name: "filtered", dropped: 6, interceptors: []string{"regex_filter\nregex=[a-z\\d]$", core + "RegexFilteringInterceptor$Builder\nregex=words\nexcludeEvents=true", "regex_filter"}},
-		{name: "empties", interceptors: []string{replace(`a*`, "-"), replace(`(.*)`, "<$1>")}},
+		// Java would put an empty match between the halves of the emoji.
+		{name: "empties", interceptors: []string{replace(`\x{1F600}`, ":)"), replace(`a*`, "-"), replace(`(.*)`, "<$1>")}},
 		{name: "ends", interceptors: []string{replace(`(\d)$|(s)`, "[$1$2]"), replace(`$`, "!"), replace(`^(.?)`, "$10")}},
 		{name: "chain", interceptors: []string{
 			replace(`(?<first>\d{4})-\d{4}`, `${first}-\$x\\$0`), core + "SearchAndReplaceInterceptor$Builder\nsearchPattern=\\e\\[\\d+m\ncharset=utf-8", replace(`\$(\d)`, `\$$1`),
