@@ -35,7 +35,7 @@ func TestTheImportedYAMLGoesOnWhereTheFlumeFileStopped(t *testing.T) {
 	wantText(t, s.read("agent.yaml"), "${BROKERS}")
 	s.append("app.log", numbered(101, 200))
 	s.agent("--once").run(0)
-	wantExactly(t, s.kafka.lines(s.prefix+"logs"), 1, 200)
+	wantEachOnce(t, s.kafka.lines(s.prefix+"logs"), 1, 200)
 
 	wantText(t, s.command("millrace", "import-flume", "agent.yaml").run(2).stderr.String(), "Flume's properties")
 	wantText(t, s.agent("--name", "a1").run(2).stderr.String(), "--name chooses")

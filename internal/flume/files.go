@@ -73,17 +73,9 @@ func taildirSource(s section) (parts []source) {
 			part.set("offset_field", "byteoffset")
 		}
 		fileHeaderOf(s, &part)
-		headers := s.mapping()
 		for _, header := range s.keys("headers." + group + ".") {
-			name := field(header)
-			if header == "key" || header == "body" || header == "time" {
-				name = `["` + header + `"]`
-			}
-			headers.set(name, s.get("headers."+group+"."+header))
-			part.extras = without(part.extras, []string{header})
-		}
-		if len(headers.entries) > 0 {
-			part.processors = append(part.processors, s.component("set").set("values", headers))
+			v := s.get("headers." + group + "." + header)
+			part.setHeader(v.with(header), "values", v)
 		}
 		parts = append(parts, part)
 	}
