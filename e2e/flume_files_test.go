@@ -6,6 +6,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/millrace-io/millrace/internal/wake"
 )
 
 const flumeFiles = `a1.sources = tail spool run follow
@@ -75,8 +77,6 @@ a1.sources.r.channels = c
 a1.sources.r.filegroups = g
 a1.sources.r.filegroups.g = ${env:DIR}/app.log
 a1.sources.r.positionFile = positions.json
-a1.sources.r.batchSize = 5
-a1.sources.r.maxBatchCount = 1
 a1.channels.c.type = org.apache.flume.channel.kafka.KafkaChannel
 a1.channels.c.kafka.bootstrap.servers = ${env:BROKERS}
 a1.channels.c.kafka.topic = ${env:T}logs
@@ -86,18 +86,22 @@ a1.channels.c.parseAsFlumeEvent = false
 
 func TestMillraceTakesOverWhereFlumeStoppedInTheMiddleOfAFile(t *testing.T) {
 	t.Parallel()
-	const total = 50_000
-	s, text := newFlumeSide(t, flumeStraightToKafka, "logs"), numbered(1, total)
+	s, total := newFlumeSide(t, flumeStraightToKafka, "logs"), 0
 	topic := s.prefix + "logs"
-	s.write("app.log", text)
+	log := func() {
+		s.append("app.log", numbered(total+1, total+20))
+		total += 20
+	}
+	log()
 	s.startFlume()
-	s.daemon.await("Flume's first lines", func() bool { return s.kafka.count(topic) >= 10 })
-	s.daemon.stop(syscall.SIGTERM, 143)
+	s.daemon.await("Flume's first lines", func() bool { log(); return s.kafka.count(topic) >= 100 })
+	must(t, s.daemon.cmd.Process.Signal(syscall.SIGTERM))
+	eventually(t, "Flume's end", func() bool { ended := wake.IsClosed(s.daemon.ended); log(); return ended })
 	var saved []struct{ Pos int }
 	must(t, json.Unmarshal([]byte(s.read("positions.json")), &saved))
-	stoppedAt, byFlume := strings.Count(text[:saved[0].Pos], "\n"), s.kafka.count(topic)
-	if stoppedAt == 0 || stoppedAt == total {
-		t.Fatalf("Flume has stopped at line %d", stoppedAt)
+	stoppedAt, byFlume := strings.Count(s.read("app.log")[:saved[0].Pos], "\n"), s.kafka.count(topic)
+	if stoppedAt == 0 {
+		t.Fatal("Flume has saved no position")
 	}
 
 	must(t, os.Rename(s.path("app.log"), s.path("app.log.1")))
