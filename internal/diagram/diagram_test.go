@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
@@ -12,7 +13,9 @@ import (
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
-	"github.com/millrace-io/millrace/internal/cli"
+	"github.com/millrace-io/millrace/processors"
+	"github.com/millrace-io/millrace/sinks"
+	"github.com/millrace-io/millrace/sources"
 )
 
 type tally struct{}
@@ -23,7 +26,7 @@ func (*tally) DescribeBolt() component.BoltDescription {
 
 func wantWiring(t *testing.T, text, want string) {
 	t.Helper()
-	file, err := config.Parse("c.yaml", []byte(text), append(cli.Components(), component.DefineBolt[tally]("tally", "", nil)))
+	file, err := config.Parse("c.yaml", []byte(text), append(slices.Concat(sources.All(), processors.All(), sinks.All()), component.DefineBolt[tally]("tally", "", nil)))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -57,6 +57,7 @@ func TestWhatCannotBeCarriedOverIsRefusedWithItsLine(t *testing.T) {
 		"a1.sources.r1.port = ${sys:port}":                                    "11:1: a1.sources.r1.port: ${sys:port} is Java's to look up",
 		"a1.sources.r1.port = ${x}\nx = ${x}${x}":                             "11:1: a1.sources.r1.port: its references go round in a circle",
 		`a1.sources.r1.bind = C:\users`:                                       `11:1: \u needs four hexadecimal digits`,
+		"a1.sinks = k1 # the only one":                                        `11:1: a1.sinks: "#" is no name`,
 		"a1.sinks = ":                                                         "8:1: a1.channels.c1.type: no sink drains this channel",
 		"a1.sources.r1.selector.optional = c2":                                "11:1: a1.sources.r1.selector.optional: c2 is not among the source's channels",
 		"a1.configfilters = f1":                                               "11:1: a1.configfilters: config filters are not carried over",

@@ -63,6 +63,10 @@ func (t *translation) wire(agent section) {
 // listed returns the sections that a key lists, and warns of those that it does not.
 func (s section) listed(key string) (sections []section) {
 	names := s.get(key).words()
+	if i := slices.IndexFunc(names, func(name string) bool { return strings.ContainsAny(name, "#;,\"'\u00c2") }); i >= 0 && s.keys(key+"."+names[i]+".") == nil {
+		s.refuse(key, "%q is no name: put plain spaces between names, with no quotes or commas, and a comment on a line of its own", names[i])
+		names = names[:i]
+	}
 	for i, name := range names {
 		if member := s.sub(key).sub(name); slices.Index(names, name) == i {
 			if member.line == s.line {
