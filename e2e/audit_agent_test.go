@@ -69,7 +69,7 @@ sinks:
 `)
 	r.ship("DEBUG\na,b,r\nDEBUG\n")
 	r.ship("DEBUG\n")
-	r.ship("r\nc\n  trace\n"+strings.Repeat("x", 2500)+"\nr\n")
+	r.ship("r\nc\n  trace\n" + strings.Repeat("x", 2500) + "\nr\n")
 	r.append("app.log", "d\n")
 	must(t, os.Rename(r.path("app.log"), r.path("app.log.1")))
 	r.ship("e\nDEBUG\nf\n")
@@ -101,7 +101,7 @@ func TestAuditTellsWhatTheBrokerRefusedFromWhatIsMissing(t *testing.T) {
 			for len(large) < 40_000 {
 				large += rand.Text()
 			}
-			r.ship(numbered(1, 50)+large+"\n"+numbered(51, 100)+large+"\n")
+			r.ship(numbered(1, 50) + large + "\n" + numbered(51, 100) + large + "\n")
 			r.ship(numbered(101, 110))
 			report := r.audit(0, r.topic)
 			auditWantClean(t, report, 1, 110)

@@ -15,8 +15,9 @@ import (
 
 const (
 	// DefaultTapRate and MaxTapRate are in events a second.
-	DefaultTapRate, MaxTapRate = 10, 1000
-	maxTaps                    = 4
+	DefaultTapRate = 10
+	MaxTapRate     = 1000
+	maxTaps        = 4
 	// An event costs a tap one more of its allowance for each tapUnit bytes, which bounds the copying too.
 	tapUnit     = 16 << 10
 	tapBacklog  = 16 // samples

@@ -159,7 +159,7 @@ func (p *port) get(ctx context.Context, path string) (io.ReadCloser, error) {
 	if answer.StatusCode == http.StatusOK {
 		return answer.Body, nil
 	}
-	defer answer.Body.Close()
+	defer func() { _ = answer.Body.Close() }()
 	text, _ := io.ReadAll(io.LimitReader(answer.Body, 4<<10)) // the status says enough
 	if answer.StatusCode == http.StatusUnauthorized {
 		text = []byte("the admin port needs its token: give -c, --token-file or " + tokenVariable)

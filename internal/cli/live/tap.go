@@ -47,7 +47,7 @@ for a tap: what exceeds the rate, or is not read in time, is left out of the sam
 			if err != nil {
 				return err
 			}
-			defer body.Close()
+			defer func() { _ = body.Close() }()
 			fmt.Fprintf(cmd.ErrOrStderr(), "Tapping %s, at most %d events a second. Ctrl-C ends it.\n", args[0], rate)
 			return copyLines(cmd, bufio.NewReader(body), count)
 		}),
@@ -65,7 +65,7 @@ func copyLines(cmd *cobra.Command, from *bufio.Reader, count int) error {
 		line, err := from.ReadBytes('\n')
 		switch {
 		case cmd.Context().Err() != nil:
-			return nil
+			return nil //nolint:nilerr // Ctrl-C is how a tap ends
 		case err != nil:
 			return errors.New("the tap has ended: the daemon has stopped or been reloaded, or the sample was not read for 10 s")
 		}

@@ -69,7 +69,7 @@ func (p *port) status(ctx context.Context) (*status.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer body.Close()
+	defer func() { _ = body.Close() }()
 	report := new(status.Report)
 	if err := json.NewDecoder(io.LimitReader(body, 16<<20)).Decode(report); err != nil || report.Version != status.Version {
 		return nil, fmt.Errorf("what answers at %s is not the admin port of a daemon that this version knows", p.url)
