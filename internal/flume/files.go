@@ -106,7 +106,7 @@ func spoolSource(s section) []source {
 		}
 	}
 	glob, _ := namePattern(s, "includePattern", s.get("includePattern").or(".*"), part.mapping, "name_regex")
-	part.set("paths", []string{filepath.Join(under, glob)}).set("exclude", exclude)
+	part.set("paths", list{dir, []string{filepath.Join(under, glob)}}).set("exclude", list{dir, exclude})
 
 	spool := part.under("spool").set("then", "rename").set("suffix", s.get("fileSuffix").or(".COMPLETED"))
 	switch policy := s.get("deletePolicy").or("never"); strings.ToLower(policy.text) {

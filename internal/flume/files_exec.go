@@ -21,13 +21,13 @@ func execSource(s section) []source {
 		if paths, start := tailed(args, len(shell) > 0); len(paths) > 0 {
 			where := map[string]string{"earliest": "start", "latest": "end"}[start]
 			s.warn("command", "tail becomes the file source, which keeps positions; its very first run begins at the %s of the files", where)
-			return []source{{mapping: s.component("file").set("paths", paths).set("start", start), extras: []string{"file"}}}
+			return []source{{mapping: s.component("file").set("paths", list{command, paths}).set("start", start), extras: []string{"file"}}}
 		}
 	}
 	if len(shell) > 0 {
 		args = slices.Concat(shell, []string{command.text})
 	}
-	run := s.component("exec").set("command", args).set("directory", value{text: "."}.absolute().text)
+	run := s.component("exec").set("command", list{command, args}).set("directory", value{text: "."}.absolute().text)
 	if restart {
 		run.set("restart_delay", fmt.Sprintf("%dms", max(pause, 10)))
 	} else {

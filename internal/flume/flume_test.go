@@ -61,6 +61,7 @@ func TestWhatCannotBeCarriedOverIsRefusedWithItsLine(t *testing.T) {
 		"a1.sources.r1.selector.optional = c2":                                "11:1: a1.sources.r1.selector.optional: c2 is not among the source's channels",
 		"a1.configfilters = f1":                                               "11:1: a1.configfilters: config filters are not carried over",
 		"a1.sinks.k1.millrace.on_error = shrug":                               `11:1: sink "k1": on_error`,
+		"a1.sinks.k1.millrace.shrug = 5":                                      `11:1: sink "k1"`,
 		"a2.sources = r1":                                                     "the file has the Flume agents a1, a2: give --name",
 		strings.Repeat("a=b\n", 5000):                                         "more than 5000 properties",
 		"a1.channels.c1.type = file\na1.channels.c1.encryption.activeKey = k": "12:1: a1.channels.c1.encryption.activeKey: a disk channel is not encrypted",
@@ -128,6 +129,40 @@ func TestTheYAMLNamesVariablesAndMeansTheSame(t *testing.T) {
 		!reflect.DeepEqual(again.Agent.Sources[0].Settings, imported.File.Agent.Sources[0].Settings) {
 		t.Errorf("got %+v, %v", again, err)
 	}
+}
+
+func TestTheYAMLHasNoSecretFromTheEnvironment(t *testing.T) {
+	t.Setenv("WHO", "admin")
+	t.Setenv("WORD", "admin-hush")
+	t.Setenv("PIN", "90210")
+	t.Setenv("ONE", "1")
+	const kafka = "a1.sinks.k1.type = org.apache.flume.sink.kafka.KafkaSink\na1.sinks.k1.brokerList = 127.0.0.${env:ONE}:9092\n"
+	const jaas = kafka + "K.security.protocol = SASL_PLAINTEXT\nK.sasl.mechanism = PLAIN\nK.sasl.jaas.config = M required "
+	const own = kafka + "a1.sinks.k1.millrace.kafka.sasl.mechanism = plain\na1.sinks.k1.millrace.kafka.sasl.username = u\n"
+	for added, want := range map[string]string{
+		kafka: "brokers: '127.0.0.${ONE}:9092'",
+		jaas + `username="${env:WHO}" password="${env:WORD}";`:                               "password: '${WORD}'",
+		own + "a1.sinks.k1.millrace.kafka.sasl.password = ${env:PIN}":                        "password: ${PIN}",
+		"a1.sources.r1.type = exec\na1.sources.r1.command = fetch -u ${env:WHO}:${env:WORD}": "'${WHO}:${WORD}']",
+	} {
+		imported := mustImport(t, simplest+strings.ReplaceAll(added, "K.", "a1.sinks.k1.kafka.producer."))
+		if !strings.Contains(imported.YAML, want) || strings.Contains(imported.YAML, "hush") {
+			t.Errorf("want %s and no secret in:\n%s", want, imported.YAML)
+		}
+		again, err := config.Parse("/etc/agent.yaml", []byte(imported.YAML), cli.Components())
+		if err != nil || !reflect.DeepEqual(again.Agent.Sinks[0].Settings, imported.File.Agent.Sinks[0].Settings) ||
+			!reflect.DeepEqual(again.Agent.Sources[0].Settings, imported.File.Agent.Sources[0].Settings) {
+			t.Errorf("this means something else (%v):\n%s", err, imported.YAML)
+		}
+	}
+}
+
+func TestASinkThatIsRefusedCanBeImportedAsItsErrorSays(t *testing.T) {
+	const hdfs = simplest + "a1.sinks.k1.hdfs.path = /flume\na1.sinks.k1.type = "
+	if _, err := importText(hdfs+"hdfs", ""); err == nil || !strings.Contains(err.Error(), "make its type null, import the file") {
+		t.Errorf("got %v", err)
+	}
+	mustImport(t, hdfs+"null")
 }
 
 func TestEachAgentOfAFileHasItsOwnDataFolder(t *testing.T) {

@@ -45,10 +45,8 @@ func interceptorsOf(source section) (processors []*mapping) {
 	return processors
 }
 
-func fieldOf(header value) value { return header.with(field(header.text)) }
-
 func (s section) stamp(header value, with string, preserve bool) *mapping {
-	settings := s.component("stamp").set("field", fieldOf(header)).set("with", with)
+	settings := s.component("stamp").set("field", header.asField()).set("with", with)
 	if s.flag("preserveExisting", preserve) {
 		settings.set("keep_existing", true)
 	}
@@ -136,7 +134,7 @@ func regexExtractor(s section) *mapping {
 	s.need("serializers")
 	settings, byName := s.component("extract").set("pattern", v.with(r.text)), map[string]*mapping{}
 	for _, serializer := range s.listed("serializers") {
-		group := serializer.mapping().set("field", fieldOf(serializer.need("name")))
+		group := serializer.mapping().set("field", serializer.need("name").asField())
 		isTime, _ := choose(serializer, []kind[bool]{
 			{alias: "default", class: class + "PassThroughSerializer"},
 			{class: class + "MillisSerializer", translate: true},

@@ -18,8 +18,6 @@ func kafkaSinks() []kind[sinkFunc] {
 	return []kind[sinkFunc]{{class: "org.apache.flume.sink.kafka.KafkaSink", translate: kafkaSink}}
 }
 
-func (v value) asField() value { return v.with(field(v.text)) }
-
 func kafkaSink(s section) *mapping {
 	settings := kafkaWriter(s, s.get("kafka.topic", "topic").or("default-flume-topic"), s.flag("useFlumeEventFormat", false))
 	if header := s.get("topicHeader").or("topic"); s.flag("allowTopicOverride", true) {
@@ -102,8 +100,9 @@ func kafkaSource(s section) []source {
 			}
 		}
 	} else {
-		topics := strings.Fields(strings.ReplaceAll(s.need("kafka.topics", "topic").text, ",", " "))
-		r.set("topics", slices.Compact(slices.Sorted(slices.Values(topics))))
+		v := s.need("kafka.topics", "topic")
+		topics := strings.Fields(strings.ReplaceAll(v.text, ",", " "))
+		r.set("topics", list{v, slices.Compact(slices.Sorted(slices.Values(topics)))})
 	}
 	r.under("record_fields").set("timestamp", "timestamp")
 	for _, name := range s.keys("header.") {
@@ -192,7 +191,7 @@ func kafkaChannel(c *channel) {
 			start = "latest"
 		}
 		r := newKafkaReader(c.section, c.need("kafka.bootstrap.servers", "brokerList"), start, wrapped)
-		r.set("topics", []string{topic.text}).set("anonymous", true)
+		r.set("topics", list{topic, []string{topic.text}}).set("anonymous", true)
 		r.override("key", "key")
 		own := len(r.entries)
 		if c.addOwn(r.mapping); c.fed {

@@ -9,7 +9,7 @@ import (
 // kafkaCluster reads how a Java client, whose keys are under prefix, reaches Kafka.
 func kafkaCluster(owner section, prefix string, brokers value) *mapping {
 	s := section{owner.translation, owner.prefix + prefix, owner.name, owner.line}
-	cluster := s.mapping().set("brokers", brokers)
+	cluster := s.mapping().set("brokers", brokerList(brokers))
 	protocol := strings.ToUpper(s.get("security.protocol").or("PLAINTEXT").text)
 	if !slices.Contains([]string{"PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"}, protocol) {
 		s.refuse("security.protocol", "write PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL")
@@ -31,6 +31,19 @@ func kafkaCluster(owner section, prefix string, brokers value) *mapping {
 		}
 	}
 	return cluster
+}
+
+var listenerName = regexp.MustCompile(`^[\w-]+://`)
+
+// brokerList leaves out what the Java client skips: empty entries, and a PLAINTEXT:// or its like, which chooses no protocol.
+func brokerList(v value) value {
+	var brokers []string
+	for entry := range strings.SplitSeq(v.text, ",") {
+		if entry = trim(entry); entry != "" {
+			brokers = append(brokers, listenerName.ReplaceAllString(entry, ""))
+		}
+	}
+	return v.with(strings.Join(brokers, ","))
 }
 
 func kafkaTLS(s section, tls *mapping) {

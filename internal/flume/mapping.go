@@ -27,7 +27,16 @@ func (s section) component(typ string) *mapping { return s.mapping().set("type",
 
 func (s section) mapping() *mapping { return &mapping{line: s.line} }
 
-// set takes a value, a string, a bool, an integer, a []string, a *mapping or a []*mapping. It returns m.
+// A literal is a number or a boolean, which is written without quotes.
+type literal value
+
+// A list is made of one value, whose line it has.
+type list struct {
+	of    value
+	items []string
+}
+
+// set takes a value, a literal, a list, a string, a bool, an integer, a []string, a *mapping or a []*mapping. It returns m.
 func (m *mapping) set(key string, v any) *mapping {
 	if i := slices.IndexFunc(m.entries, func(e entry) bool { return e.key == key }); i >= 0 {
 		m.entries[i].value = v
@@ -62,6 +71,8 @@ func field(header string) string {
 	}
 	return "[" + strconv.Quote(header) + "]"
 }
+
+func (v value) asField() value { return v.with(field(v.text)) }
 
 // render returns the YAML, and for each of its lines that of the Flume file. With variables, by the Flume
 // file's lines, it has their names in place of their values.
@@ -100,11 +111,11 @@ func (r *renderer) mapping(m *mapping, first, indent string) {
 				r.mapping(item, indent+"  - ", indent+"    ")
 			}
 		case []string:
-			items := make([]string, len(v))
-			for i, item := range v {
-				items[i] = r.scalar(value{text: item})
-			}
-			r.write(m.line, start+" ["+strings.Join(items, ", ")+"]")
+			r.list(start, list{value{line: m.line}, v})
+		case list:
+			r.list(start, v)
+		case literal:
+			r.write(v.line, start+" "+named(v.text, r.variables[v.line]))
 		case value:
 			r.write(v.line, start+" "+r.scalar(v))
 		case string:
@@ -115,18 +126,15 @@ func (r *renderer) mapping(m *mapping, first, indent string) {
 	}
 }
 
-// scalar keeps what looks like a variable from being expanded again.
-func (r *renderer) scalar(v value) string {
-	escape := strings.NewReplacer("${", "$${").Replace
-	var text string
-	rest := v.text
-	for _, taken := range r.variables[v.line] {
-		if before, after, found := strings.Cut(rest, taken.value); found && taken.value != "" && !strings.HasSuffix(before, "$") {
-			text, rest = text+escape(before)+taken.written, after
-		}
+func (r *renderer) list(start string, l list) {
+	items := make([]string, len(l.items))
+	for i, item := range l.items {
+		items[i] = r.scalar(l.of.with(item))
 	}
-	return scalar(text + escape(rest))
+	r.write(l.of.line, start+" ["+strings.Join(items, ", ")+"]")
 }
+
+func (r *renderer) scalar(v value) string { return scalar(named(v.text, r.variables[v.line])) }
 
 var (
 	plain    = regexp.MustCompile(`^[A-Za-z_/][\w./@-]*(:\d+)?$|^\d+(ms|s|m|h|[KMG]iB)$|^\d+(\.\d+){3}:\d+$`)

@@ -9,11 +9,13 @@ type sinkFunc func(section) *mapping
 
 func otherSinks() []kind[sinkFunc] {
 	const (
-		pkg    = "org.apache.flume.sink."
-		files  = "import the file and use the table sink (Parquet) or the file sink"
-		search = "import the file and use the http sink, or write to Kafka and index from there"
-		hop    = "let the agents meet in a Kafka channel, or import the file and use the http sink and source"
-		hbase  = "write to Kafka and load HBase from there, or use the table sink"
+		pkg = "org.apache.flume.sink."
+		// A file with a refused sink cannot be imported either.
+		standIn = "make its type null, import the file, and in the YAML use "
+		files   = standIn + "the table sink (Parquet) or the file sink"
+		search  = standIn + "the http sink, or write to Kafka and index from there"
+		hop     = "let the agents meet in a Kafka channel, or " + standIn + "the http sink and source"
+		hbase   = "write to Kafka and load HBase from there, or use the table sink"
 	)
 	return []kind[sinkFunc]{
 		{alias: "file_roll", class: pkg + "RollingFileSink", translate: fileRollSink},
@@ -28,8 +30,8 @@ func otherSinks() []kind[sinkFunc] {
 		{alias: "asynchbase", class: pkg + "hbase.AsyncHBaseSink", instead: hbase},
 		{alias: "avro", class: pkg + "AvroSink", instead: hop},
 		{alias: "thrift", class: pkg + "ThriftSink", instead: hop},
-		{alias: "irc", class: pkg + "irc.IRCSink", instead: "import the file and use the http sink with a chat's webhook"},
-		{alias: "http", class: pkg + "http.HttpSink", instead: "import the file and use Millrace's http sink, which batches and retries in its own way"},
+		{alias: "irc", class: pkg + "irc.IRCSink", instead: standIn + "the http sink with a chat's webhook"},
+		{alias: "http", class: pkg + "http.HttpSink", instead: standIn + "Millrace's http sink, which batches and retries in its own way"},
 		{alias: "elasticsearch", class: pkg + "elasticsearch.ElasticSearchSink", instead: search},
 		{alias: "morphline_solr", class: pkg + "solr.morphline.MorphlineSolrSink", instead: search},
 		{class: pkg + "solr.morphline.MorphlineSink", instead: search},

@@ -116,7 +116,7 @@ func (x *selector) replicate(s section) {
 
 func (x *selector) multiplex(s section) {
 	header := s.get("header").or("flume.selector.header")
-	x.route = s.mapping().set("by", header.with(field(header.text)))
+	x.route = s.mapping().set("by", header.asField())
 	fallback := s.get("default").words()
 	for _, key := range slices.Concat(s.keys("mapping."), s.keys("optional.")) {
 		required := s.get("mapping." + key).or(strings.Join(fallback, " ")).words()

@@ -162,10 +162,8 @@ func (s section) addOwn(to *mapping) {
 			into = into.under(step)
 		}
 		v, last := s.get("millrace."+key), steps[len(steps)-1]
-		if n, err := strconv.ParseInt(v.text, 10, 64); err == nil && strconv.FormatInt(n, 10) == v.text {
-			into.set(last, n)
-		} else if v.text == "true" || v.text == "false" {
-			into.set(last, v.text == "true")
+		if n, err := strconv.ParseInt(v.text, 10, 64); err == nil && strconv.FormatInt(n, 10) == v.text || v.text == "true" || v.text == "false" {
+			into.set(last, literal(v))
 		} else {
 			into.set(last, v)
 		}

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
+	"unicode"
 )
 
 // These bound what references between properties can make.
@@ -81,4 +83,34 @@ func (x *expander) resolve(written string, depth int) (string, error) {
 		return fallback, nil
 	}
 	return written, nil
+}
+
+// named puts variables back where their values stand, and keeps the rest from being expanded again. The longest
+// comes first, as a password may have the user's name in it.
+func named(text string, taken []variable) string {
+	taken = slices.SortedStableFunc(slices.Values(taken), func(a, b variable) int { return len(b.value) - len(a.value) })
+	for n, v := range taken {
+		if i := placeOf(v.value, text); i >= 0 {
+			return named(text[:i], taken[n+1:]) + v.written + named(text[i+len(v.value):], taken[n+1:])
+		}
+	}
+	return strings.ReplaceAll(text, "${", "$${")
+}
+
+// placeOf returns where a value stands in a text, as a word of its own if it does so anywhere, or else -1.
+func placeOf(value, text string) int {
+	inWord := func(i int) bool {
+		return i >= 0 && i < len(text) && (unicode.IsLetter(rune(text[i])) || unicode.IsDigit(rune(text[i])))
+	}
+	first := -1
+	for i := 0; value != "" && i < len(text); i++ {
+		switch {
+		case !strings.HasPrefix(text[i:], value) || strings.HasSuffix(text[:i], "$"): // $${ would be the text itself
+		case !inWord(i-1) && !inWord(i+len(value)):
+			return i
+		case first < 0:
+			first = i
+		}
+	}
+	return first
 }
