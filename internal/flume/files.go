@@ -42,6 +42,15 @@ func fileHeaderOf(s section, part *source) {
 	}
 }
 
+// wholeLines is for the sources that never cut a line in Flume, where only Kafka's producer sets a limit.
+func wholeLines(s section, settings *mapping) *mapping {
+	const producersDefault = 1 << 20
+	if s.largestRecord > producersDefault {
+		settings.set("max_event_size", mebibytes(min(s.largestRecord, 16<<20)))
+	}
+	return settings
+}
+
 func taildirSource(s section) (parts []source) {
 	s.tuning("batchSize", "maxBatchCount", "idleTimeout", "writePosInterval", "cachePatternMatching", "backoffSleepIncrement", "maxBackoffSleep")
 	positions := s.get("positionFile").or(inHome(".flume/taildir_position.json")).absolute()
@@ -56,7 +65,7 @@ func taildirSource(s section) (parts []source) {
 			continue
 		}
 		dir, name := filepath.Split(pattern.text)
-		part := source{mapping: s.component("file"), suffix: group}
+		part := source{mapping: wholeLines(s, s.component("file")), suffix: group}
 		glob, _ := namePattern(s, key, pattern.with(name), part.mapping, "name_regex")
 		dir = pattern.with(dir).absolute().text
 		part.set("paths", pattern.with(filepath.Join(settings.LiteralGlob(dir), glob))).set("take_over", positions)

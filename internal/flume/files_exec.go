@@ -21,7 +21,7 @@ func execSource(s section) []source {
 		if paths, start := tailed(args, len(shell) > 0); len(paths) > 0 {
 			where := map[string]string{"earliest": "start", "latest": "end"}[start]
 			s.warn("command", "tail becomes the file source, which keeps positions; its very first run begins at the %s of the files", where)
-			return []source{{mapping: s.component("file").set("paths", list{command, paths}).set("start", start), extras: []string{"file"}}}
+			return []source{{mapping: wholeLines(s, s.component("file")).set("paths", list{command, paths}).set("start", start), extras: []string{"file"}}}
 		}
 	}
 	if len(shell) > 0 {
@@ -33,7 +33,7 @@ func execSource(s section) []source {
 	} else {
 		run.set("restart", "never")
 	}
-	return []source{{mapping: run}}
+	return []source{{mapping: wholeLines(s, run)}}
 }
 
 // tailed returns the files that a command follows, and where to start. It has none for any other command.

@@ -73,7 +73,9 @@ func TestWhatCannotBeCarriedOverIsRefusedWithItsLine(t *testing.T) {
 }
 
 func TestWhatHasNoEffectIsNamedWithItsLine(t *testing.T) {
+	t.Setenv("lower", "9")
 	for added, want := range map[string]string{
+		"a1.x = ${env:lower}":                               "11:1: a1.x: the imported YAML has the value of lower",
 		"a1.channels.c1.capacty = 5":                        "11:1: a1.channels.c1.capacty: Flume ignores this key, and so does Millrace (did you mean capacity?)",
 		"a1.sinks.k9.type = hdfs":                           "11:1: a1.sinks.k9.type: k9 is not listed in a1.sinks",
 		"al.sinks.k1.type = hdfs":                           `11:1: al.sinks.k1.type: Flume ignores this key, as there is no agent "al"`,

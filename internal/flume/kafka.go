@@ -54,6 +54,7 @@ func kafkaWriter(s section, topic value, wrapped bool) *mapping {
 	if s.flag("kafka.producer.partitioner.ignore.keys", false) {
 		s.refuse("kafka.producer.partitioner.ignore.keys", "a key always chooses the partition here: remove this key, or use partitionIdHeader")
 	}
+	s.largestRecord = max(s.largestRecord, s.number("kafka.producer.max.request.size", 0))
 	s.tuning("kafka.producer.")
 	return settings
 }

@@ -32,6 +32,8 @@ type translation struct {
 	names                    map[string]bool
 	// showsHeaders says that a sink writes all of an event's headers.
 	showsHeaders bool
+	// largestRecord is the most that a Kafka producer is set to send.
+	largestRecord int64
 }
 
 func (t *translation) problem(line int, text string) config.Problem {
@@ -128,6 +130,9 @@ func (t *translation) take(all []*property, agents []string, name string) sectio
 			var err error
 			if p.value, err = x.expand(p.value, 0); err != nil {
 				t.fail(p.line, "%s: %v", p.key, err)
+			}
+			for _, name := range x.unnamed {
+				warn("the imported YAML has the value of %s, and not its name: if it is a secret, name it in capitals", name)
 			}
 			p.value, t.variables[p.line] = trim(p.value), x.taken
 			t.properties[p.key], t.order = p, append(t.order, p)

@@ -30,6 +30,8 @@ type expander struct {
 	values map[string]string
 	taken  []variable
 	steps  int
+	// unnamed are the variables whose names the YAML cannot have.
+	unnamed []string
 }
 
 func (x *expander) expand(text string, depth int) (_ string, err error) {
@@ -67,6 +69,8 @@ func (x *expander) resolve(written string, depth int) (string, error) {
 		}
 		if variableName.MatchString(rest) {
 			x.taken = append(x.taken, variable{"${" + written[len("${env:"):], value})
+		} else if set {
+			x.unnamed = append(x.unnamed, rest)
 		}
 		return value, nil
 	case "sys", "java", "date":
