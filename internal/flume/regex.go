@@ -26,14 +26,8 @@ const (
 	lineEnds   = `\n\r\x85\x{2028}\x{2029}`
 )
 
-// javaPattern returns a Java regular expression as RE2, with the same groups, or refuses the key. Like
-// Java's find, the result is not anchored.
-func javaPattern(s section, key string, v value) (re2 value, ok bool) {
-	r, ok := s.regex(key, v, forGroups)
-	return v.with(r.text), ok
-}
-
-// javaNamePattern is javaPattern for names, such as those of files and topics. They have no line ends, so . and $ stay as they are.
+// javaNamePattern returns a Java regular expression as RE2, not anchored, or refuses the key. It is for names, such as
+// those of files and topics. They have no line ends, so . and $ stay as they are.
 func javaNamePattern(s section, key string, v value) (re2 value, ok bool) {
 	r, ok := s.regex(key, v, forNames)
 	return v.with(r.text), ok
