@@ -37,11 +37,15 @@ const kafkaLogin = "P.security.protocol=SASL_PLAINTEXT | P.sasl.mechanism=SCRAM-
 
 func TestKafkaAndOtherSinksAreTranslatedOrRefusedWithTheirAlternative(t *testing.T) {
 	for keys, wanted := range map[string][]string{
-		"":                          {"runs", "group: flume start: latest topics: [a, b]", "topic: default-flume-topic", "is a loop"},
-		"R.zookeeperConnect=z:2181": {"runs", "not taken from ZooKeeper"},
-		"R.kafka.topics.regex=a.*":  {"runs", "pattern: 'a.*'", "no effect beside"},
-		"K.kafka.topic=t-%{a.b}-%Y": {"runs", `t-%{["a.b"]:-}-%Y`, "date_field: timestamp"},
-		"K.kafka.topic=t-%k":        {"refused", "%k is not carried over"},
+		"": {"runs", "group: flume start: latest topics: [a, b]", "topic: default-flume-topic", "is a loop"},
+		"K.brokerList=PLAINTEXT://a:1 , SASL_SSL://b:2,":                                                 {"runs", "brokers: 'a:1,b:2'"},
+		"P.max.request.size=5242880 | R.type=exec | R.command=cat":                                       {"runs", "max_event_size: 5MiB"},
+		"P.max.request.size=5242880 | R.type=exec | R.command=tail -F /a":                                {"runs", "max_event_size: 5MiB"},
+		"P.max.request.size=2147483647 | R.type=TAILDIR | R.filegroups=f | R.filegroups.f=/a":            {"runs", "max_event_size: 16MiB"},
+		"R.zookeeperConnect=z:2181":                                                                      {"runs", "not taken from ZooKeeper"},
+		"R.kafka.topics.regex=a.*":                                                                       {"runs", "pattern: 'a.*'", "no effect beside"},
+		"K.kafka.topic=t-%{a.b}-%Y":                                                                      {"runs", `t-%{["a.b"]:-}-%Y`, "date_field: timestamp"},
+		"K.kafka.topic=t-%k":                                                                             {"refused", "%k is not carried over"},
 		"K.kafka.topic=%{a} | K.allowTopicOverride=false":                                                {"refused", "does not fill in"},
 		"K.millrace.audit=true | K.millrace.delivery=exactly-once":                                       {"runs", "audit: true"},
 		"P.linger.ms=1 | P.compression.type=lz4":                                                         {"runs", "compression: lz4", "only tune Flume"},

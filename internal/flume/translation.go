@@ -32,6 +32,8 @@ type translation struct {
 	names                    map[string]bool
 	// showsHeaders says that a sink writes all of an event's headers.
 	showsHeaders bool
+	// largestRecord is the most that a Kafka producer is set to send.
+	largestRecord int64
 }
 
 func (t *translation) problem(line int, text string) config.Problem {
@@ -129,6 +131,9 @@ func (t *translation) take(all []*property, agents []string, name string) sectio
 			if p.value, err = x.expand(p.value, 0); err != nil {
 				t.fail(p.line, "%s: %v", p.key, err)
 			}
+			for _, name := range x.unnamed {
+				warn("the imported YAML has the value of %s, and not its name: if it is a secret, name it in capitals", name)
+			}
 			p.value, t.variables[p.line] = trim(p.value), x.taken
 			t.properties[p.key], t.order = p, append(t.order, p)
 		}
@@ -162,10 +167,8 @@ func (s section) addOwn(to *mapping) {
 			into = into.under(step)
 		}
 		v, last := s.get("millrace."+key), steps[len(steps)-1]
-		if n, err := strconv.ParseInt(v.text, 10, 64); err == nil && strconv.FormatInt(n, 10) == v.text {
-			into.set(last, n)
-		} else if v.text == "true" || v.text == "false" {
-			into.set(last, v.text == "true")
+		if n, err := strconv.ParseInt(v.text, 10, 64); err == nil && strconv.FormatInt(n, 10) == v.text || v.text == "true" || v.text == "false" {
+			into.set(last, literal(v))
 		} else {
 			into.set(last, v)
 		}
