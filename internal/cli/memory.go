@@ -2,10 +2,22 @@ package cli
 
 import (
 	"context"
+	"os"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
 )
+
+// agentGarbage is how much garbage, in percent of the live heap, an agent lets gather. Its events are in
+// buffers that are used again, so there is little, and a collection is short.
+const agentGarbage = 30
+
+// CollectEarly keeps an agent's heap small, unless GOGC says otherwise.
+func CollectEarly() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(agentGarbage)
+	}
+}
 
 // returnMemory gives memory back to the system after a burst, such as a start with thousands of files.
 // A process that then allocates little would keep it for many minutes, until its next collections.

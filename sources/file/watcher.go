@@ -15,8 +15,8 @@ const (
 	// gather is how long the watcher collects events before it passes them on.
 	gather = time.Millisecond
 	// rest is how long it then takes no events. The kernel joins the repeats meanwhile, so a busy file
-	// costs a hundred wake-ups a second, not one for each line.
-	rest = 10 * time.Millisecond
+	// costs thirty wake-ups a second, not one for each line.
+	rest = 30 * time.Millisecond
 )
 
 // hints is what the kernel has said since the last look.

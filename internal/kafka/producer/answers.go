@@ -77,7 +77,7 @@ func (p *Producer) record(b *batch, now time.Time) {
 		b.inDoubt = b.inDoubt || result == unknown
 	} else {
 		b.state, pt.ackedAt = stored, now
-		pt.reportStored()
+		p.reportStored(pt)
 		if !pt.stalled {
 			p.recovered(pt)
 		}

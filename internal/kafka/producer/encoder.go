@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"math/bits"
 	"reflect"
 	"slices"
 
@@ -44,7 +45,7 @@ type encoder struct {
 }
 
 func (e *encoder) encode(b *batch) error {
-	plain, first := e.plain[:0], b.records[0].unixMilli
+	plain, first := slices.Grow(e.plain[:0], b.size), b.records[0].unixMilli
 	for i, r := range b.records {
 		plain = r.appendTo(plain, int64(i), r.unixMilli-first)
 	}
@@ -53,7 +54,8 @@ func (e *encoder) encode(b *batch) error {
 	if err != nil {
 		return err
 	}
-	*cachedRecords(&b.wire) = bytes.Clone(packed)
+	b.packed = append(b.packed[:0], packed...)
+	*cachedRecords(&b.wire) = b.packed
 	e.counted = slices.Grow(e.counted[:0], len(b.records))
 	b.wire.Records = e.counted[:len(b.records)]
 	return nil
@@ -61,19 +63,40 @@ func (e *encoder) encode(b *batch) error {
 
 // appendTo appends a record in the form of Kafka's message format 2.
 func (r *record) appendTo(dst []byte, offsetDelta, timeDelta int64) []byte {
-	keyLength := int64(len(r.key))
+	keyLength, valueLength := int64(len(r.key)), int64(len(r.value))
 	if r.key == nil {
 		keyLength = -1
 	}
-	size := 1 + varintSize(timeDelta) + varintSize(offsetDelta) + varintSize(keyLength) + len(r.key) +
-		varintSize(int64(len(r.value))) + len(r.value) + len(r.headers)
-	dst = append(binary.AppendVarint(dst, int64(size)), 0) // it has no attributes
-	dst = binary.AppendVarint(binary.AppendVarint(dst, timeDelta), offsetDelta)
-	dst = append(binary.AppendVarint(dst, keyLength), r.key...)
 	if r.tombstone {
-		return append(binary.AppendVarint(dst, -1), r.headers...) // as long as the length 0
+		valueLength = -1
 	}
-	return append(appendBytes(dst, r.value), r.headers...)
+	size := 1 + varintSize(timeDelta) + varintSize(offsetDelta) + varintSize(keyLength) + len(r.key) +
+		varintSize(valueLength) + len(r.value) + len(r.headers)
+	dst = slices.Grow(dst, binary.MaxVarintLen64+size)
+	room := dst[len(dst):cap(dst)]
+	n := putVarint(room, 0, int64(size))
+	room[n] = 0 // it has no attributes
+	n = putVarint(room, putVarint(room, putVarint(room, n+1, timeDelta), offsetDelta), keyLength)
+	if len(r.key) > 0 {
+		n += copy(room[n:], r.key)
+	}
+	n = putVarint(room, n, valueLength)
+	n += copy(room[n:], r.value)
+	if len(r.headers) == 1 { // their count, which is 0
+		room[n] = r.headers[0]
+		return dst[:len(dst)+n+1]
+	}
+	return dst[:len(dst)+n+copy(room[n:], r.headers)]
+}
+
+// putVarint returns the index after what it has put.
+func putVarint(room []byte, at int, n int64) int {
+	zigzag := uint64(n<<1 ^ n>>63)
+	for ; zigzag >= 0x80; zigzag, at = zigzag>>7, at+1 {
+		room[at] = byte(zigzag) | 0x80
+	}
+	room[at] = byte(zigzag)
+	return at + 1
 }
 
 func appendHeaders(dst []byte, headers []sarama.RecordHeader) []byte {
@@ -86,13 +109,7 @@ func appendHeaders(dst []byte, headers []sarama.RecordHeader) []byte {
 
 func appendBytes(dst, p []byte) []byte { return append(binary.AppendVarint(dst, int64(len(p))), p...) }
 
-func varintSize(n int64) int {
-	size := 1
-	for zigzag := uint64(n<<1 ^ n>>63); zigzag >= 0x80; zigzag >>= 7 {
-		size++
-	}
-	return size
-}
+func varintSize(n int64) int { return (bits.Len64(uint64(n<<1^n>>63)|1) + 6) / 7 }
 
 // compress lends the plain records in a codec.
 func (e *encoder) compress(codec sarama.CompressionCodec) (_ []byte, err error) {

@@ -103,11 +103,20 @@ func (p *Producer) collect(l *link, now time.Time) (batches []*batch, due time.T
 }
 
 func (p *Producer) encode(batches []*batch) error {
-	e, ok := p.encoders.Get().(*encoder)
-	if !ok {
+	var e *encoder
+	select {
+	case e = <-p.encoders:
+	default:
 		e = new(encoder)
 	}
-	defer p.encoders.Put(e)
+	defer func() {
+		if cap(e.plain) <= 4*p.options.batchBytes() { // one huge record must not keep its room for good
+			select {
+			case p.encoders <- e:
+			default:
+			}
+		}
+	}()
 	for _, b := range batches {
 		if b.wire.Records == nil {
 			if err := e.encode(b); err != nil {

@@ -40,6 +40,7 @@ type batch struct {
 	part    *partition
 	wire    sarama.RecordBatch // it gets its records when it is first sent
 	records []*record
+	packed  []byte // room for the wire's records
 	size    int
 	state   batchState
 	inDoubt bool                         // an attempt may have stored it, or may yet
@@ -107,13 +108,17 @@ func (p *Producer) next(pt *partition, l *link, now time.Time) (*batch, time.Tim
 
 // seal makes the next batch out of the pending records, and numbers it.
 func (p *Producer) seal(pt *partition) *batch {
-	b := &batch{part: pt}
+	b, _ := p.spare.Get().(*batch)
+	if b == nil {
+		b = new(batch)
+	}
+	b.part = pt
 	n := 0
 	for n < len(pt.pending) && (n == 0 || b.size+int(pt.pending[n].size) <= pt.limit) {
 		b.size += int(pt.pending[n].size)
 		n++
 	}
-	b.records = slices.Clone(pt.pending[:n])
+	b.records = append(b.records, pt.pending[:n]...)
 	pt.pending = slices.Delete(pt.pending, 0, n)
 	pt.pendingBytes -= b.size
 
@@ -133,12 +138,15 @@ func (p *Producer) seal(pt *partition) *batch {
 }
 
 // reportStored reports the batches that are stored, and have none before them that is not.
-func (pt *partition) reportStored() {
+func (p *Producer) reportStored(pt *partition) {
 	n := 0
 	for ; n < len(pt.batches) && pt.batches[n].state == stored; n++ {
-		for _, r := range pt.batches[n].records {
+		b := pt.batches[n]
+		for _, r := range b.records {
 			r.shipment.settle()
 		}
+		*b = batch{records: b.records[:0], packed: b.packed[:0]}
+		p.spare.Put(b)
 	}
 	pt.batches = slices.Delete(pt.batches, 0, n)
 }

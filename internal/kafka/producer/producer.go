@@ -20,6 +20,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 
@@ -61,7 +62,8 @@ type Producer struct {
 	fail     context.CancelCauseFunc // ends the producer; the cause is what every Wait returns
 	running  sync.WaitGroup
 	refresh  chan struct{}
-	encoders sync.Pool
+	encoders chan *encoder // those that are idle
+	spare    sync.Pool     // of batches that are stored
 
 	mu     sync.Mutex
 	epoch  int16
@@ -96,8 +98,8 @@ func start(ctx context.Context, client *kafka.Client, options Options, id int64,
 	options.InFlight = cmp.Or(options.InFlight, kafka.MaxInFlight)
 	p := &Producer{
 		client: client, options: options, id: id, epoch: epoch, transaction: transaction,
-		refresh: make(chan struct{}, 1),
-		topics:  map[string]*topic{}, busy: map[*partition]struct{}{}, links: map[string]*link{},
+		refresh: make(chan struct{}, 1), encoders: make(chan *encoder, min(runtime.GOMAXPROCS(0), 4)),
+		topics: map[string]*topic{}, busy: map[*partition]struct{}{}, links: map[string]*link{},
 	}
 	p.ctx, p.fail = context.WithCancelCause(context.WithoutCancel(ctx))
 	p.running.Go(p.watchTopics)

@@ -90,9 +90,12 @@ func (s *Shipment) Add(index int, r *Record) {
 		return
 	}
 
-	s.records = slices.Grow(s.records, 1)[:len(s.records)+1]
+	if len(s.records) == cap(s.records) {
+		s.records = slices.Grow(s.records, 1)
+	}
+	s.records = s.records[:len(s.records)+1]
 	rec := &s.records[len(s.records)-1]
-	rec.key, rec.value, rec.headers, rec.tombstone = r.Key, r.Value, headers, r.Tombstone
+	rec.key, rec.value, rec.headers, rec.tombstone = r.Key, r.Value, headers, r.Tombstone && len(r.Value) == 0
 	rec.shipment, rec.unixMilli, rec.index, rec.size = s, r.UnixMilli, int32(index), int32(size)
 
 	if n := len(s.routes); n == 0 || s.routes[n-1].partition != r.Partition || s.routes[n-1].topic != r.Topic {
@@ -101,7 +104,12 @@ func (s *Shipment) Add(index int, r *Record) {
 	s.routes[len(s.routes)-1].end = len(s.records)
 }
 
+var noHeaders = appendHeaders(nil, nil)
+
 func (s *Shipment) keepHeaders(headers []sarama.RecordHeader) []byte {
+	if len(headers) == 0 {
+		return noHeaders
+	}
 	grown := appendHeaders(s.headers, headers)
 	if added := grown[len(s.headers):]; !bytes.Equal(added, s.latest) {
 		s.headers, s.latest = grown, added
