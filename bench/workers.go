@@ -18,7 +18,8 @@ import (
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/cli"
-	"github.com/millrace-io/millrace/topology"
+	"github.com/millrace-io/millrace/internal/daemon"
+	"github.com/millrace-io/millrace/internal/runner"
 )
 
 const workersConfig = `name: {{.Input}}
@@ -93,8 +94,8 @@ func (o *workersOptions) run(ctx context.Context, kafka *cluster, workers int) (
 		if err != nil {
 			return err
 		}
-		options := topology.Options{Once: true, Timeout: patience + time.Duration(o.events)*o.wait, Log: zerolog.New(os.Stderr).Level(zerolog.WarnLevel)}
-		if _, err := topology.Run(ctx, file.Topology, options); err != nil {
+		options := daemon.Options{Once: true, Timeout: patience + time.Duration(o.events)*o.wait, Log: zerolog.New(os.Stderr).Level(zerolog.WarnLevel)}
+		if _, err := runner.Run(ctx, file.Topology, options, nil); err != nil {
 			return err
 		}
 		took = sink.last.Sub(bolt.first())

@@ -1,14 +1,6 @@
 package config
 
-import (
-	"cmp"
-	"fmt"
-	"slices"
-	"strings"
-	"unicode"
-
-	"github.com/millrace-io/millrace/internal/settings"
-)
+import loader "github.com/millrace-io/millrace/internal/config"
 
 // Problem is an error or a warning about one place in a file.
 type Problem struct {
@@ -20,48 +12,23 @@ type Problem struct {
 }
 
 // String returns the problem in the form that editors follow: file:line:column: message.
-func (p Problem) String() string {
-	if p.Line == 0 {
-		return p.File + ": " + p.Message
-	}
-	return fmt.Sprintf("%s:%d:%d: %s", p.File, p.Line, p.Column, p.Message)
-}
+func (p Problem) String() string { return loader.Problem(p).String() }
 
 // Problems is all that is wrong with a file, sorted by place.
 type Problems []Problem
 
 // Error returns one problem a line.
 func (ps Problems) Error() string {
-	lines := make([]string, len(ps))
+	found := make(loader.Problems, len(ps))
 	for i, p := range ps {
-		lines[i] = p.String()
+		found[i] = loader.Problem(p)
 	}
-	return strings.Join(lines, "\n")
+	return found.Error()
 }
 
-// arrange sorts the problems, and keeps one for a mistake that several components share through an
-// alias or an inherited setting.
-func arrange(path string, found []settings.Problem) Problems {
-	var problems Problems
-	seen := map[settings.Problem]bool{}
+func problems(found []loader.Problem) (all []Problem) {
 	for _, p := range found {
-		mistake := settings.Problem{Place: p.Place, Text: p.Text}
-		if seen[mistake] {
-			continue
-		}
-		seen[mistake] = true
-		if p.Subject != "" {
-			p.Text = p.Subject + ": " + p.Text
-		}
-		problems = append(problems, Problem{cmp.Or(p.File, path), p.Line, p.Column, oneLine(p.Text)})
+		all = append(all, Problem(p))
 	}
-	slices.SortStableFunc(problems, func(a, b Problem) int {
-		return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
-	})
-	return problems
-}
-
-// oneLine is needed because a message may quote the file, or come from a component.
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, unicode.IsControl), " ")
+	return all
 }

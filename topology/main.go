@@ -6,13 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/spf13/cobra"
-
 	"github.com/millrace-io/millrace/component"
-	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/cli"
-	"github.com/millrace-io/millrace/internal/cli/live"
-	"github.com/millrace-io/millrace/internal/cli/tools"
+	"github.com/millrace-io/millrace/internal/cli/topologycli"
 )
 
 // Program is what a runner has besides all that millrace-topology has.
@@ -36,42 +32,5 @@ func Main(p Program) {
 		}
 		catalog = append(catalog, d)
 	}
-	os.Exit(cli.Execute(command(filepath.Base(os.Args[0]), catalog, p.Hooks)))
-}
-
-func command(name string, catalog cli.Catalog, hooks []Hooks) *cobra.Command {
-	var flags cli.DaemonFlags
-	cmd := &cobra.Command{
-		Use:   name + " -c FILE",
-		Short: "Process Kafka topics through a graph of bolts",
-		Long: name + ` reads Kafka topics with spouts, passes the records through a graph of
-bolts, and writes the results to sinks. An offset is committed only after the sinks have
-confirmed. To scale out, run the same file on more machines: they share the partitions.
-
-A whole topology, which prints the failed requests of an access log:
-
-  name: web-errors
-  kafka: {brokers: 127.0.0.1:9092}
-  spouts:
-    logs: {topics: logs}
-  bolts:
-    parse: {type: parse, from: logs, format: combined}
-    errors: {type: filter, from: parse, keep: status >= 500}
-  sinks:
-    show: {type: stdout, from: errors, encoding: json}
-
-SIGHUP reloads the file.
-
-` + cli.ExitStatus,
-		Example: "  " + name + " -c topology.yaml\n  " + name + " -c topology.yaml --once > errors.ndjson",
-		RunE: cli.Action(func(cmd *cobra.Command, _ []string) error {
-			return flags.Run(cmd, catalog.LoadTopology, func(file *config.File, options Options) (Totals, error) {
-				return Run(cmd.Context(), file.Topology, options, hooks...)
-			})
-		}),
-	}
-	flags.Add(cmd, "process what the topics hold now, flush all windows, and exit")
-	cmd.AddCommand(tools.Commands(catalog)...)
-	cmd.AddCommand(live.Commands(catalog)...)
-	return cmd
+	os.Exit(cli.Execute(topologycli.Command(filepath.Base(os.Args[0]), catalog, runnerHooks(p.Hooks))))
 }

@@ -4,23 +4,39 @@ package topology
 
 import (
 	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/rs/zerolog"
 
 	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
-	"github.com/millrace-io/millrace/internal/daemon"
+	"github.com/millrace-io/millrace/internal/embedding"
 	"github.com/millrace-io/millrace/internal/kafka"
-	"github.com/millrace-io/millrace/internal/monitor"
 	"github.com/millrace-io/millrace/internal/runner"
 )
 
-// Options say how to run a topology.
-type Options = daemon.Options
+// Options say how to run a topology. The zero Options run it until it is stopped, without a log.
+type Options struct {
+	// Once processes what the topics hold now, flushes all windows, and returns.
+	Once bool
+	// Timeout, unless 0, fails a run with Once after so long without progress.
+	Timeout time.Duration
+	// Log takes the runner's own messages.
+	Log zerolog.Logger
+	// Stdout takes what stdout sinks print. The default is os.Stdout.
+	Stdout io.Writer
+}
 
-// Totals sums up a runner's work.
-type Totals = monitor.Totals
-
-// Reload asks a running topology to change its configuration.
-type Reload = daemon.Reload
+// Totals count the events of a run.
+type Totals struct {
+	// Read counts those from all spouts.
+	Read int64
+	// Delivered counts what the sinks have confirmed: an event that goes to two counts twice.
+	Delivered             int64
+	Dropped, DeadLettered int64
+}
 
 // Partition is one partition of a topic.
 type Partition struct {
@@ -40,13 +56,21 @@ type Hooks struct {
 }
 
 // Run runs a topology until ctx is done or, with Once, until what its topics hold now is processed. It
-// returns within 10 s of ctx's end. On a reload it stops as it would then, and starts anew.
-func Run(ctx context.Context, c *config.Topology, options Options, hooks ...Hooks) (Totals, error) {
-	var all []runner.Hooks
+// returns within 10 s of ctx's end.
+func Run(ctx context.Context, file *config.File, options Options, hooks ...Hooks) (Totals, error) {
+	c := (*embedding.File)(file).Open().Topology
+	if c == nil {
+		return Totals{}, errors.New("the configuration is not a topology's: an agent's is for agent.Run")
+	}
+	totals, err := runner.Run(ctx, c, embedding.Options(options).Daemon(), runnerHooks(hooks))
+	return Totals(embedding.TotalsOf(totals)), err
+}
+
+func runnerHooks(hooks []Hooks) (all []runner.Hooks) {
 	for _, h := range hooks {
 		all = append(all, h.internal())
 	}
-	return runner.Run(ctx, c, options, all)
+	return all
 }
 
 func (h Hooks) internal() (hooks runner.Hooks) {

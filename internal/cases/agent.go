@@ -13,10 +13,10 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/millrace-io/millrace/agent"
 	"github.com/millrace-io/millrace/component"
-	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/agent"
+	"github.com/millrace-io/millrace/internal/config"
 )
 
 // agentEngine runs the real agent in a folder of its own, with stand-ins for the sources and the sinks.

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/millrace-io/millrace/component"
-	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/config"
 )
 
 // environment guards the process's variables, which is where package config reads them.

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/millrace-io/millrace/component"
-	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/config"
 )
 
 // render returns what a sink would send of a batch, without opening it.

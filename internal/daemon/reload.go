@@ -6,7 +6,7 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/config"
 )
 
 // A Reload asks a daemon to change to another configuration. One that is refused leaves all as it was.

@@ -7,7 +7,7 @@ import (
 	"os"
 	"regexp"
 
-	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/config"
 	"github.com/millrace-io/millrace/internal/diagram"
 	"github.com/millrace-io/millrace/internal/gate"
 	"github.com/millrace-io/millrace/internal/monitor"

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/millrace-io/millrace/component"
-	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/config"
 	"github.com/millrace-io/millrace/internal/monitor"
 )
 

@@ -11,8 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/millrace-io/millrace/component"
-	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/config"
 	kt "github.com/millrace-io/millrace/internal/kafkatest"
 )
 

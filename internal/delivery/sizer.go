@@ -5,8 +5,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/config"
 )
 
 // sizer cuts and joins a channel's batches to the size that a sink's batch setting asks for.

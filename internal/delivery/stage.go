@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/millrace-io/millrace/component"
-	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/backoff"
+	"github.com/millrace-io/millrace/internal/config"
 	"github.com/millrace-io/millrace/internal/guard"
 	"github.com/millrace-io/millrace/internal/monitor"
 )

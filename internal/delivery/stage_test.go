@@ -11,8 +11,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/config"
 	kt "github.com/millrace-io/millrace/internal/kafkatest"
 	"github.com/millrace-io/millrace/internal/monitor"
 )

@@ -17,14 +17,14 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/millrace-io/millrace/agent"
-	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/agent"
 	"github.com/millrace-io/millrace/internal/broker"
 	"github.com/millrace-io/millrace/internal/cli"
+	"github.com/millrace-io/millrace/internal/config"
 	"github.com/millrace-io/millrace/internal/console"
 	"github.com/millrace-io/millrace/internal/daemon"
+	"github.com/millrace-io/millrace/internal/runner"
 	"github.com/millrace-io/millrace/internal/status"
-	"github.com/millrace-io/millrace/topology"
 )
 
 // shownOnce is how many results a run with --once prints.
@@ -111,7 +111,7 @@ func (d *demo) runOnce(ctx context.Context) (err error) {
 	}
 	started = time.Now()
 	d.options.Stdout = &head{to: d.options.Stdout, left: shownOnce}
-	d.processed, err = topology.Run(ctx, d.topology, d.options)
+	d.processed, err = runner.Run(ctx, d.topology, d.options, nil)
 	return err
 }
 
@@ -135,7 +135,7 @@ func (d *demo) runLive(ctx context.Context, f format) error {
 		return err
 	})
 	group.Go(func() (err error) {
-		d.processed, err = topology.Run(ctx, d.topology, d.options)
+		d.processed, err = runner.Run(ctx, d.topology, d.options, nil)
 		return err
 	})
 	return group.Wait()

@@ -4,7 +4,7 @@ package diagram
 import (
 	"slices"
 
-	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/config"
 )
 
 // Kind is what a node stands for.

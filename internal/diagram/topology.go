@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/config"
 )
 
 func (g *Graph) addTopology(t *config.Topology) {

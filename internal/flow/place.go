@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/millrace-io/millrace/component"
-	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/config"
 )
 
 func (g *Graph) placeOf(bolt config.Bolt, worker int) *component.Place {

@@ -11,8 +11,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/millrace-io/millrace/component"
-	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/config"
 )
 
 var noon = time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC)

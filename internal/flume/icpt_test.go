@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/config"
 	"github.com/millrace-io/millrace/internal/flume"
 	"github.com/millrace-io/millrace/processors"
 	"github.com/millrace-io/millrace/sinks"

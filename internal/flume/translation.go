@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/config"
 	"github.com/millrace-io/millrace/internal/settings"
 )
 

@@ -93,6 +93,9 @@ func (p *Part) ExportInput(topic string, lag func() int64) *Latency {
 	return &in.Latency
 }
 
+// WatchLag is ExportInput for a source, which measures no latency.
+func (p *Part) WatchLag(topic string, lag func() int64) { p.ExportInput(topic, lag) }
+
 // ForgetInputs takes them out of the metrics.
 func (p *Part) ForgetInputs() {
 	p.mu.Lock()

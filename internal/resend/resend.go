@@ -8,15 +8,15 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/millrace-io/millrace/agent"
 	"github.com/millrace-io/millrace/component"
-	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/agent"
+	"github.com/millrace-io/millrace/internal/config"
 	"github.com/millrace-io/millrace/internal/daemon"
 	"github.com/millrace-io/millrace/internal/letter"
+	"github.com/millrace-io/millrace/internal/runner"
 	"github.com/millrace-io/millrace/internal/settings"
 	"github.com/millrace-io/millrace/sources/file"
-	"github.com/millrace-io/millrace/topology"
 )
 
 // ErrUnknown says that a configuration has no component of the name that a letter has.
@@ -93,9 +93,9 @@ func runAgent(ctx context.Context, c *config.Agent, name string, opener config.P
 	if len(part.Sinks) == 0 {
 		return agent.Totals{}, ErrUnknown
 	}
-	source.Configured = component.Configured{Definition: file.Definition(), Settings: &file.Settings{
-		Paths: []string{settings.LiteralGlob(c.DeadLetterDir()) + "/*.ndjson"}, Format: file.Format{MaxEventSize: maxLetter},
-	}}
+	letters := &file.Settings{Paths: []string{settings.LiteralGlob(c.DeadLetterDir()) + "/*.ndjson"}}
+	letters.MaxEventSize = maxLetter
+	source.Configured = component.Configured{Definition: file.Definition(), Settings: letters}
 	part.Sources = []config.Source{source}
 	if err := prepareFolder(c, part); err != nil {
 		return agent.Totals{}, err
@@ -121,7 +121,7 @@ func prepareFolder(c, part *config.Agent) error {
 	return err
 }
 
-func runTopology(ctx context.Context, c *config.Topology, name string, opener config.Processor, options daemon.Options) (topology.Totals, error) {
+func runTopology(ctx context.Context, c *config.Topology, name string, opener config.Processor, options daemon.Options) (agent.Totals, error) {
 	// No name in a file has a colon. A dot would make these streams of a bolt.
 	const spout = "letters:read"
 	opener.Name = "letters:open"
@@ -151,7 +151,7 @@ func runTopology(ctx context.Context, c *config.Topology, name string, opener co
 		}
 	}
 	if len(part.Sinks) == 0 {
-		return topology.Totals{}, ErrUnknown
+		return agent.Totals{}, ErrUnknown
 	}
-	return topology.Run(ctx, part, options)
+	return runner.Run(ctx, part, options, nil)
 }

@@ -16,8 +16,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/millrace-io/millrace/component"
-	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/config"
 	"github.com/millrace-io/millrace/internal/daemon"
 	kt "github.com/millrace-io/millrace/internal/kafkatest"
 	"github.com/millrace-io/millrace/internal/wake"

@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/millrace-io/millrace/component"
-	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/config"
 	"github.com/millrace-io/millrace/internal/schema"
 )
 

@@ -12,15 +12,9 @@ import (
 	"github.com/millrace-io/millrace/internal/kafka"
 )
 
-// Cluster says how to reach Kafka.
-type Cluster = kafka.Settings
-
-// NewTopic says how to create a topic.
-type NewTopic = kafka.NewTopic
-
 // Settings configure the sink.
 type Settings struct {
-	Kafka        Cluster             `yaml:"kafka" inherit:"true" required:"true" help:"The cluster, if it is not the file's."`
+	Kafka        kafka.Settings      `yaml:"kafka" inherit:"true" required:"true" help:"The cluster, if it is not the file's."`
 	Topic        component.Template  `yaml:"topic" required:"true" help:"The topic, as a template: logs-%{app}-%Y%m%d."`
 	Key          *component.Template `yaml:"key" help:"The record's key, as a template. Without it, an event keeps the key that it has. A key chooses the partition as Java's producer does."`
 	Partitioning string              `yaml:"partitioning" default:"ordered" enum:"ordered,spread" help:"For records with no key: ordered keeps each log on one partition; spread uses them all."`
@@ -29,7 +23,7 @@ type Settings struct {
 	Compression  string              `yaml:"compression" default:"snappy" enum:"snappy,none,gzip,lz4,zstd" help:"The codec of the record batches."`
 	Timestamp    string              `yaml:"timestamp" default:"read" enum:"read,event" help:"The record's timestamp: when the event was read, or the event's own time."`
 	Timezone     component.Zone      `yaml:"timezone" default:"UTC" help:"The zone of the dates in topic and key."`
-	CreateTopics *NewTopic           `yaml:"create_topics" help:"Create a missing topic, even if the cluster does not do that by itself. {} takes the cluster's defaults."`
+	CreateTopics *kafka.NewTopic     `yaml:"create_topics" help:"Create a missing topic, even if the cluster does not do that by itself. {} takes the cluster's defaults."`
 	Audit        bool                `yaml:"audit" help:"In an agent: give each record the header millrace-audit, by which millrace audit finds what is missing or came twice."`
 
 	TopicField     *event.Path                           `yaml:"topic_field" help:"A field that names the topic. An event that lacks it goes to topic."`
@@ -104,7 +98,7 @@ func (s *Settings) validateTopic() error {
 }
 
 // OnCluster tells a topology whether the sink can write in its transactions.
-func (s *Settings) OnCluster() *Cluster { return &s.Kafka }
+func (s *Settings) OnCluster() *kafka.Settings { return &s.Kafka }
 
 // AuditedTopic implements audit.Sink.
 func (s *Settings) AuditedTopic() (*component.Template, *time.Location) {

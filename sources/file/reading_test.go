@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/millrace-io/millrace/sources/file/internal/lines"
 )
 
 // age makes the source believe that its files have been unchanged for so much longer.
@@ -74,7 +76,7 @@ func TestARunningSourceWakesUpForTheLastLine(t *testing.T) {
 
 func TestTheMultilineTimeoutRunsOnlyWhileTheWriterIsSilent(t *testing.T) {
 	r := newRig(t, "app.log")
-	r.settings.Multiline = &Multiline{FirstLine: regexp.MustCompile(`^\S`), MaxLines: 100, Timeout: 10 * time.Minute}
+	r.settings.Multiline = &lines.Multiline{FirstLine: regexp.MustCompile(`^\S`), MaxLines: 100, Timeout: 10 * time.Minute}
 	r.append("app.log", "error\n")
 	r.restart()
 	for range 2 {

@@ -14,29 +14,23 @@ import (
 	"github.com/millrace-io/millrace/sources/file/internal/lines"
 )
 
-// Format says how a file's bytes become events.
-type Format = lines.Settings
-
-// Multiline says which lines make one event.
-type Multiline = lines.Multiline
-
 // Settings configure the source.
 type Settings struct {
-	Paths        []string       `yaml:"paths" required:"true" path:"glob" help:"The files to read, as patterns with *, ?, [a-z], {a,b}, and ** for any depth of folders. Their rotated files are found without being named."`
-	Exclude      []string       `yaml:"exclude" help:"Patterns of files to leave alone. One with a slash is for the end of the path, or for all of it if it starts with one; any other is for the name."`
-	NameRegex    *regexp.Regexp `yaml:"name_regex" help:"A regular expression that the name of a file in paths must match too."`
-	ExcludeRegex *regexp.Regexp `yaml:"exclude_regex" help:"A regular expression for the names of files to leave alone."`
-	TakeOver     string         `yaml:"take_over" path:"file" help:"The position file of a Flume Taildir source. The very first run starts where that stopped. It is never written."`
-	OffsetField  string         `yaml:"offset_field" help:"A field for the byte offset at which each event starts in its file."`
-	NameField    string         `yaml:"name_field" help:"A field for the name of the file, without its folder."`
-	Start        string         `yaml:"start" default:"earliest" enum:"earliest,latest" help:"latest skips what the files hold at the very first run."`
-	IgnoreOlder  time.Duration  `yaml:"ignore_older" min:"0s" help:"Skip what a file holds if it has been unchanged for this long when it is first seen. What is written to it later is read."`
-	Spool        *Spool         `yaml:"spool" help:"Take the files as finished ones, and put each away once it is delivered."`
-	Format       `yaml:",inline"`
+	Paths          []string       `yaml:"paths" required:"true" path:"glob" help:"The files to read, as patterns with *, ?, [a-z], {a,b}, and ** for any depth of folders. Their rotated files are found without being named."`
+	Exclude        []string       `yaml:"exclude" help:"Patterns of files to leave alone. One with a slash is for the end of the path, or for all of it if it starts with one; any other is for the name."`
+	NameRegex      *regexp.Regexp `yaml:"name_regex" help:"A regular expression that the name of a file in paths must match too."`
+	ExcludeRegex   *regexp.Regexp `yaml:"exclude_regex" help:"A regular expression for the names of files to leave alone."`
+	TakeOver       string         `yaml:"take_over" path:"file" help:"The position file of a Flume Taildir source. The very first run starts where that stopped. It is never written."`
+	OffsetField    string         `yaml:"offset_field" help:"A field for the byte offset at which each event starts in its file."`
+	NameField      string         `yaml:"name_field" help:"A field for the name of the file, without its folder."`
+	Start          string         `yaml:"start" default:"earliest" enum:"earliest,latest" help:"latest skips what the files hold at the very first run."`
+	IgnoreOlder    time.Duration  `yaml:"ignore_older" min:"0s" help:"Skip what a file holds if it has been unchanged for this long when it is first seen. What is written to it later is read."`
+	Spool          *spool         `yaml:"spool" help:"Take the files as finished ones, and put each away once it is delivered."`
+	lines.Settings `yaml:",inline"`
 }
 
-// Spool says what becomes of a file that has been delivered.
-type Spool struct {
+// spool says what becomes of a file that has been delivered.
+type spool struct {
 	Then   string        `yaml:"then" required:"true" enum:"rename,delete" help:"rename adds the suffix to the file's name."`
 	Suffix string        `yaml:"suffix" default:".done" help:"The ending of a delivered file's name. Such files are never read."`
 	Settle time.Duration `yaml:"settle" default:"5s" min:"0s" help:"How long a file must be unchanged to count as finished."`

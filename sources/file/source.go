@@ -105,7 +105,7 @@ func open(_ context.Context, s *Settings, env component.Env) (component.Source, 
 
 func newSource(s *Settings, env component.Env) *source {
 	return &source{
-		Settings: s, env: env, decoder: lines.New(&s.Format), blockSize: defaultBlock, descriptors: newDescriptors(),
+		Settings: s, env: env, decoder: lines.New(&s.Settings), blockSize: defaultBlock, descriptors: newDescriptors(),
 		timing: timing{scan: time.Second, rescan: 10 * time.Millisecond, idle: time.Minute, deleted: 10 * time.Second, superseded: time.Second},
 		logs:   map[string]*log{}, byID: map[string]*generation{}, byInode: map[inode]*generation{}, byPath: map[string]*generation{},
 		awaited: map[string]bool{}, reminders: map[*log]time.Time{}, changed: map[*generation]bool{},

@@ -12,7 +12,7 @@ import (
 
 const doneSuffix = ".done"
 
-func (s *Spool) suffix() string { return cmp.Or(s.Suffix, doneSuffix) }
+func (s *spool) suffix() string { return cmp.Or(s.Suffix, doneSuffix) }
 
 // delivered hands the spooled files whose lines are durable from the engine's goroutine to the source's.
 type delivered struct {

@@ -10,7 +10,7 @@ import (
 
 func newSpool(t *testing.T, then string) *rig {
 	r := newRig(t, "in/*")
-	r.settings.Spool = &Spool{Then: then}
+	r.settings.Spool = &spool{Then: then}
 	return r
 }
 

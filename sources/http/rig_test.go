@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/millrace-io/millrace/component"
-	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/config"
 )
 
 // rig is a running source, and the engine behind it.

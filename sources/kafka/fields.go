@@ -9,15 +9,15 @@ import (
 	"github.com/millrace-io/millrace/event"
 )
 
-// Part names a part of a record.
-type Part struct {
+// recordPart names a part of a record.
+type recordPart struct {
 	name string
 	// path is where the consumer has put it, for all but the key and the timestamp.
 	path event.Path
 }
 
 // UnmarshalText reads a part's name.
-func (p *Part) UnmarshalText(text []byte) (err error) {
+func (p *recordPart) UnmarshalText(text []byte) (err error) {
 	p.name = string(text)
 	switch header, isHeader := strings.CutPrefix(p.name, "header."); {
 	case isHeader && header != "":
@@ -30,7 +30,7 @@ func (p *Part) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-func (p *Part) of(e event.Event) event.Value {
+func (p *recordPart) of(e event.Event) event.Value {
 	switch {
 	case p.name == "timestamp":
 		return event.Int(e.Time().UnixMilli())
@@ -42,7 +42,7 @@ func (p *Part) of(e event.Event) event.Value {
 	return event.Bytes(e.Key())
 }
 
-func replaceFields(b *event.Batch, fields component.Mapping[string, Part]) {
+func replaceFields(b *event.Batch, fields component.Mapping[string, recordPart]) {
 	names, values := make([][]byte, len(fields)), make([]event.Value, len(fields))
 	for j := range fields {
 		names[j] = []byte(fields[j].Key)

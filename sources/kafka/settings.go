@@ -9,18 +9,17 @@ import (
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/internal/kafka"
-	"github.com/millrace-io/millrace/internal/settings/layout"
 )
 
 // Settings configure the source.
 type Settings struct {
-	Kafka   kafka.Settings  `yaml:"kafka" inherit:"true" required:"true" help:"The cluster, if it is not the file's."`
-	Topics  []string        `yaml:"topics" help:"The topics to read. The source needs topics or pattern."`
-	Pattern *layout.Pattern `yaml:"pattern" help:"Also read each topic whose whole name matches this regular expression, such as logs-.*, now or later."`
-	Group   string          `yaml:"group" required:"true" help:"The consumer group, which keeps the offsets. Agents with the same group share the partitions."`
-	Start   kafka.Start     `yaml:"start" default:"earliest" help:"Where to read a partition for which the group has no offset: earliest, latest, none (which is an error), or a time like 2026-12-25T10:00:00Z."`
+	Kafka   kafka.Settings `yaml:"kafka" inherit:"true" required:"true" help:"The cluster, if it is not the file's."`
+	Topics  []string       `yaml:"topics" help:"The topics to read. The source needs topics or pattern."`
+	Pattern *kafka.Pattern `yaml:"pattern" help:"Also read each topic whose whole name matches this regular expression, such as logs-.*, now or later."`
+	Group   string         `yaml:"group" required:"true" help:"The consumer group, which keeps the offsets. Agents with the same group share the partitions."`
+	Start   kafka.Start    `yaml:"start" default:"earliest" help:"Where to read a partition for which the group has no offset: earliest, latest, none (which is an error), or a time like 2026-12-25T10:00:00Z."`
 
-	Fields component.Mapping[string, Part] `yaml:"record_fields" help:"The fields to take from a record, in place of kafka and the headers. Each is topic, partition, offset, timestamp (in milliseconds), key or header.NAME."`
+	Fields component.Mapping[string, recordPart] `yaml:"record_fields" help:"The fields to take from a record, in place of kafka and the headers. Each is topic, partition, offset, timestamp (in milliseconds), key or header.NAME."`
 }
 
 // Definition returns the source's definition.

@@ -7,7 +7,6 @@ import (
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/kafka"
 	"github.com/millrace-io/millrace/internal/kafka/consumer"
-	"github.com/millrace-io/millrace/internal/monitor"
 )
 
 type source struct {
@@ -26,13 +25,13 @@ func open(_ context.Context, s *Settings, env component.Env) (component.Source, 
 
 func (s *source) Run(ctx context.Context, in component.Intake) error {
 	var reader *consumer.Consumer
-	watched, _ := s.report.(*monitor.Part)
+	watched, _ := s.report.(kafka.LagWatcher)
 	if watched != nil {
 		defer watched.ForgetInputs()
 	}
 	export := func(topic string) {
 		if watched != nil {
-			watched.ExportInput(topic, func() int64 { return reader.Lag(topic) })
+			watched.WatchLag(topic, func() int64 { return reader.Lag(topic) })
 		}
 	}
 	if s.Pattern != nil {
@@ -54,7 +53,7 @@ func (s *source) Run(ctx context.Context, in component.Intake) error {
 // receiver implements consumer.Handler. The batches carry no positions: those are the group's offsets.
 type receiver struct {
 	component.Intake
-	fields component.Mapping[string, Part]
+	fields component.Mapping[string, recordPart]
 }
 
 func (r receiver) Receive(ctx context.Context, _ string, b *event.Batch, confirm func()) error {

@@ -4,15 +4,18 @@ package agentcli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/millrace-io/millrace/agent"
-	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/agent"
 	"github.com/millrace-io/millrace/internal/cli"
 	"github.com/millrace-io/millrace/internal/cli/live"
 	"github.com/millrace-io/millrace/internal/cli/tools"
+	"github.com/millrace-io/millrace/internal/config"
 )
 
 // Main runs the command line, and returns the exit status.
-func Main() int {
+func Main() int { return cli.Execute(Command()) }
+
+// Command returns the command line.
+func Command() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "millrace",
 		Short: "Ship log files to Kafka",
@@ -29,7 +32,7 @@ Its other half, millrace-topology, processes them from there.
 	root.AddCommand(initCommand(), importFlumeCommand(), pluginCommand(), consoleCommand())
 	root.AddCommand(tools.Commands(cli.Components())...)
 	root.AddCommand(live.Commands(cli.Components())...)
-	return cli.Execute(root)
+	return root
 }
 
 func agentCommand() *cobra.Command {

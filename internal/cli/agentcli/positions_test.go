@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/millrace-io/millrace/agent"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/agent"
 	"github.com/millrace-io/millrace/internal/cli"
 	"github.com/millrace-io/millrace/internal/positions"
 )

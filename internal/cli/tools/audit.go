@@ -14,9 +14,9 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
-	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/audit"
 	"github.com/millrace-io/millrace/internal/cli"
+	"github.com/millrace-io/millrace/internal/config"
 	"github.com/millrace-io/millrace/internal/daemon"
 	"github.com/millrace-io/millrace/internal/kafka"
 	kafkasink "github.com/millrace-io/millrace/sinks/kafka"

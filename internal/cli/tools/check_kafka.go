@@ -11,8 +11,8 @@ import (
 	"text/tabwriter"
 
 	"github.com/millrace-io/millrace/component"
-	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/audit"
+	"github.com/millrace-io/millrace/internal/config"
 	"github.com/millrace-io/millrace/internal/kafka"
 	"github.com/millrace-io/millrace/internal/kafka/probe"
 	kafkasink "github.com/millrace-io/millrace/sinks/kafka"

@@ -1,7 +1,6 @@
 package layout
 
 import (
-	"regexp"
 	"time"
 
 	"github.com/millrace-io/millrace/component"
@@ -29,7 +28,7 @@ type Topology struct {
 // Spout reads topics.
 type Spout struct {
 	Topics    []settings.Name `yaml:"topics" help:"The topics to read. No other spout may name them."`
-	Pattern   *Pattern        `yaml:"pattern" help:"Also read each topic whose whole name matches this regular expression, such as logs-.*, now or later. A spout needs topics or pattern."`
+	Pattern   *kafka.Pattern  `yaml:"pattern" help:"Also read each topic whose whole name matches this regular expression, such as logs-.*, now or later. A spout needs topics or pattern."`
 	Start     kafka.Start     `yaml:"start" default:"earliest" help:"Where to read a partition for which the group has no offset: earliest, latest, none (which is an error), or a time like 2026-12-25T10:00:00Z."`
 	MaxEvents int             `yaml:"max_events" min:"1" help:"The most records in one batch, which otherwise ends at 256KiB. Offsets move batch by batch, so lower it for very slow bolts."`
 }
@@ -41,32 +40,6 @@ func (s *Spout) Validate() error {
 	}
 	return nil
 }
-
-// Pattern matches whole names.
-type Pattern struct {
-	text  string
-	whole *regexp.Regexp
-}
-
-// UnmarshalText reads a regular expression.
-func (p *Pattern) UnmarshalText(text []byte) (err error) {
-	p.text = string(text)
-	if _, err = regexp.Compile(p.text); err == nil { // alone first, so that an error shows what was written
-		p.whole, err = regexp.Compile("^(?:" + p.text + ")$")
-	}
-	return err
-}
-
-// Matches reports whether all of name matches.
-func (p *Pattern) Matches(name string) bool { return p.whole.MatchString(name) }
-
-// Prefix returns what all names that match start with.
-func (p *Pattern) Prefix() string {
-	prefix, _ := regexp.MustCompile(p.text).LiteralPrefix()
-	return prefix
-}
-
-func (p *Pattern) String() string { return p.text }
 
 // Bolt is what every bolt has.
 type Bolt struct {

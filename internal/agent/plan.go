@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/config"
 	"github.com/millrace-io/millrace/internal/delivery"
 	"github.com/millrace-io/millrace/internal/monitor"
 	"github.com/millrace-io/millrace/internal/wake"

@@ -3,9 +3,9 @@ package agent
 import (
 	"path/filepath"
 
-	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/audit"
+	"github.com/millrace-io/millrace/internal/config"
 )
 
 // auditsOf returns how a source's events are linked for each of its channels, or nil if none has an audit.

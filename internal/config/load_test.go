@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/millrace-io/millrace/config"
+	"github.com/millrace-io/millrace/internal/config"
 )
 
 func TestLoadAnchorsPathsAtTheFilesFolder(t *testing.T) {

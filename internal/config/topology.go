@@ -9,7 +9,6 @@ import (
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/kafka"
-	"github.com/millrace-io/millrace/internal/settings/layout"
 )
 
 // Topology is a valid topology configuration, with its defaults filled in and its wiring spelled out.
@@ -106,7 +105,7 @@ type Spout struct {
 	Name   string
 	Topics []string
 	// Pattern, unless nil, chooses further topics.
-	Pattern *layout.Pattern
+	Pattern *kafka.Pattern
 	Start   kafka.Start
 	// MaxEvents is the most records in one batch, or 0.
 	MaxEvents int

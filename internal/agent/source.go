@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/millrace-io/millrace/component"
-	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/internal/backoff"
+	"github.com/millrace-io/millrace/internal/config"
 	"github.com/millrace-io/millrace/internal/positions"
 	"github.com/millrace-io/millrace/internal/wake"
 )

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/millrace-io/millrace/config"
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/internal/audit"
+	"github.com/millrace-io/millrace/internal/config"
 	"github.com/millrace-io/millrace/internal/delivery"
 	"github.com/millrace-io/millrace/internal/inorder"
 	"github.com/millrace-io/millrace/internal/monitor"
