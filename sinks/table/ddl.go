@@ -7,12 +7,13 @@ import (
 
 	"github.com/millrace-io/millrace/sinks/table/internal/columns"
 	"github.com/millrace-io/millrace/sinks/table/internal/ledger"
+	"github.com/millrace-io/millrace/sinks/table/internal/store"
 )
 
 // DDL returns Hive's statements for what has been written, as a table of that name. location, unless empty,
 // is where Hive finds the files. It changes nothing.
 func (s *Settings) DDL(ctx context.Context, name, location string) (string, error) {
-	place, err := s.Place.Open("")
+	place, err := store.Open(&s.Place, "")
 	if err != nil {
 		return "", err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/sinks/table/internal/buffer"
 	"github.com/millrace-io/millrace/sinks/table/internal/ledger"
+	"github.com/millrace-io/millrace/sinks/table/internal/store"
 )
 
 // table is what the ways in share.
@@ -26,7 +27,7 @@ type table struct {
 }
 
 func open(ctx context.Context, s *Settings, env component.Env) (sink component.Sink, err error) {
-	place, err := s.Place.Open(env.DataDir)
+	place, err := store.Open(&s.Place, env.DataDir)
 	if err != nil {
 		return nil, err
 	}

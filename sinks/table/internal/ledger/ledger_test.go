@@ -119,10 +119,10 @@ func TestRowsWhoseStagedFileWasRemovedAreNotCommitted(t *testing.T) {
 func TestANewOwnerFinishesACommitInARealBucket(t *testing.T) {
 	t.Parallel()
 	server := s3test.Start(t)
-	bucket, err := (&store.Settings{S3: &store.S3{
+	bucket, err := store.Open(&store.Settings{S3: &store.S3{
 		URL: "s3://" + s3test.Bucket + "/logs", Endpoint: server.Endpoint, Region: s3test.Region,
 		AccessKey: s3test.AccessKey, SecretKey: s3test.SecretKey,
-	}}).Open(t.TempDir())
+	}}, t.TempDir())
 	check(t, err)
 	defer bucket.Close()
 	former := open(t, &Ledger{Store: unpublishing{bucket}}, Position{})

@@ -52,7 +52,7 @@ func (s *Settings) Validate() error {
 
 // Open returns the store without touching it. Files on their way to a bucket wait in the folder scratch,
 // where they have no name; "" is the system's temporary folder.
-func (s *Settings) Open(scratch string) (Store, error) {
+func Open(s *Settings, scratch string) (Store, error) {
 	if s.S3 != nil {
 		return openBucket(s.S3, scratch)
 	}

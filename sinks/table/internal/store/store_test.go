@@ -175,7 +175,7 @@ func settingsFor(endpoint, prefix string) *S3 {
 func open(t *testing.T, s *S3) Store {
 	t.Helper()
 	check(t, s.Validate())
-	b, err := (&Settings{S3: s}).Open(t.TempDir())
+	b, err := Open(&Settings{S3: s}, t.TempDir())
 	check(t, err)
 	t.Cleanup(b.Close)
 	return b
