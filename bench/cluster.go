@@ -115,8 +115,12 @@ func (c *cluster) deleteTopics(prefix string) error {
 
 // scan shows visit the value of every committed record.
 func (c *cluster) scan(ctx context.Context, topic string, visit func([]byte) error) error {
+	return consumer.Scan(ctx, c.reader(), topic, visit)
+}
+
+func (c *cluster) reader() *kafka.Client {
 	first, _, _ := strings.Cut(c.brokers, ",")
-	return consumer.Scan(ctx, kafka.NewClient(&kafka.Settings{Brokers: []kafka.Address{kafka.Address(first)}}), topic, visit)
+	return kafka.NewClient(&kafka.Settings{Brokers: []kafka.Address{kafka.Address(first)}})
 }
 
 // verify fails unless the job's topic has one record for each line. With markers, it has to be read for that.

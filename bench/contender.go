@@ -18,6 +18,7 @@ type contender struct {
 	offline bool // it sends nothing to Kafka
 	markers bool // it writes transactions, whose markers take offsets too
 	updates bool // each count that it writes replaces the one before
+	json    bool // it parses each line, and sends the fields
 	mayFail bool // a failure is a row of the table, not the end of the benchmark
 
 	// setUp finds, fetches or builds the program, once and before any run.
@@ -44,6 +45,7 @@ type job struct {
 	Syslog  bool   // what comes to the port
 	Input   string // a topic to read, in place of File
 	Count   bool   // the lines of Input, instead of keeping the failed requests
+	JSON    bool   // parse each line, and send the fields
 	Workers int    // of a slow bolt
 
 	want tally // of the output that comes of Input
@@ -61,6 +63,7 @@ var shippers = []contender{
 	{name: "millrace-disk", label: "Millrace, disk channel", setUp: setUpMillrace(noHeaders + "\n    channel: buffer\nchannels: {buffer: {type: disk}}")},
 	{name: "millrace-watched", label: "Millrace, metrics and reports", setUp: setUpMillrace(noHeaders + "\nadmin: {listen: 0}\nreport: {interval: 1s}")},
 	{name: "millrace-audit", label: "Millrace, audit", setUp: setUpMillrace(noHeaders + "\n    audit: true")},
+	{name: "millrace-json", label: "Millrace, parsed, as JSON", setUp: setUpMillrace(noHeaders), json: true},
 	{name: yardstick, label: "kcat -P -l", setUp: setUpKcat},
 	{name: "flume", label: "Flume " + flumeVersion + ", taildir", setUp: setUpFlume, daemon: true},
 	{name: "rsyslog", label: "rsyslog, imfile", setUp: setUpRsyslog, daemon: true},

@@ -29,7 +29,9 @@
 //
 // The floor reads the file and compresses it with snappy, whatever the codec,
 // and does nothing else. -baseline adds another Millrace binary, so that a change
-// is compared with what came before it under the same conditions.
+// is compared with what came before it under the same conditions. millrace-json
+// parses every field of every line and sends them as JSON, while its peers send
+// the lines as they are; the first records of each partition are checked for that.
 //
 // # Idle files
 //

@@ -19,11 +19,17 @@ sources:
     type: file
     paths: [{{printf "%q" .File}}]
 {{- end}}
+{{- if .JSON}}
+    processors: {type: parse, format: combined}
+{{- end}}
 sinks:
   out:
     type: kafka
     topic: {{.Topic}}
     compression: {{.Codec}}
+{{- if .JSON}}
+    encoding: json
+{{- end}}
     `
 
 const noHeaders = "headers: []"

@@ -21,6 +21,7 @@ func trial(ctx context.Context, kafka *cluster, c contender, j job) (cost usage,
 // attempt runs a contender. It fails unless the job's topic ends up with one
 // record for each line or, if the job reads a topic, with the tally that it wants.
 func attempt(ctx context.Context, kafka *cluster, c contender, j job) (usage, error) {
+	j.JSON = c.json
 	argv, err := c.launch(j)
 	if err != nil {
 		return usage{}, err
@@ -41,7 +42,7 @@ func attempt(ctx context.Context, kafka *cluster, c contender, j job) (usage, er
 	case j.Input != "":
 		err = kafka.verifyTally(ctx, j, c.updates)
 	default:
-		err = kafka.verify(ctx, j, c.markers)
+		err = errors.Join(kafka.verify(ctx, j, c.markers), kafka.verifyForm(ctx, j))
 	}
 	if err != nil {
 		return usage{}, p.explain(err)
