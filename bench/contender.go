@@ -26,6 +26,8 @@ type contender struct {
 	launch launcher
 	// verify, unless nil, checks the work of one that is offline.
 	verify func(job) error
+	// lighter, unless nil, is what a slow one does in place of the others' job.
+	lighter *job
 }
 
 // A launcher writes the configuration for one job and returns the command line.
@@ -89,6 +91,7 @@ var listeners = []contender{
 var processors = []contender{
 	{name: "millrace", label: "Millrace", setUp: setUpRunner},
 	{name: streamsName, label: "Kafka Streams " + streamsVersion, setUp: setUpStreams, updates: true},
+	{name: stormName, label: "Storm " + stormVersion, setUp: setUpStorm},
 }
 
 func namesOf(contenders []contender) []string {
@@ -97,6 +100,10 @@ func namesOf(contenders []contender) []string {
 		names = append(names, c.name)
 	}
 	return names
+}
+
+func without(contenders []contender, name string) []contender {
+	return slices.DeleteFunc(slices.Clone(contenders), func(c contender) bool { return c.name == name })
 }
 
 // choose returns the contenders in a comma-separated list, in the table's order.

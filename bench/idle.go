@@ -143,7 +143,7 @@ func idleTable(results []idleResult) string {
 	fmt.Fprintf(&out, row, "Idle files", "Files", "Folders", "% of a core", "Times", "Resident MiB", "Times", "Peak MiB")
 	out.WriteString("|------------------|-------:|--------:|------------:|-------:|-------------:|-------:|---------:|\n")
 	var first idleResult
-	times := func(value, base float64) string {
+	growth := func(value, base float64) string {
 		if first.failed || base == 0 {
 			return "-"
 		}
@@ -157,8 +157,8 @@ func idleTable(results []idleResult) string {
 			fmt.Fprintf(&out, row, r.label, r.files, r.folders, "failed", "-", "-", "-", "-")
 			continue
 		}
-		fmt.Fprintf(&out, row, r.label, r.files, r.folders, fmt.Sprintf("%.2f", 100*r.share), times(r.share, first.share),
-			fmt.Sprint(r.resident/mebibyte), times(float64(r.resident), float64(first.resident)), fmt.Sprint(r.peak/mebibyte))
+		fmt.Fprintf(&out, row, r.label, r.files, r.folders, fmt.Sprintf("%.2f", 100*r.share), growth(r.share, first.share),
+			fmt.Sprint(r.resident/mebibyte), growth(float64(r.resident), float64(first.resident)), fmt.Sprint(r.peak/mebibyte))
 	}
 	return out.String()
 }

@@ -73,6 +73,10 @@
 // A run counts only if the committed output has the right number for each status
 // and minute. Kafka, the turns and the measures are as under Shipping.
 //
+// Storm does the first job only, with Kafka Streams' parser, in a LocalCluster
+// with one worker. Its time includes the start of that cluster, but not its end.
+// -storm-lines gives it a shorter log, which counts against it; the output says so.
+//
 // # Workers
 //
 // One partition holds numbered events, with keys drawn at random. A topology in
@@ -124,6 +128,9 @@ func main() {
 	}
 }
 
+// printed drops a scenario's results, which it has printed itself.
+func printed[T any](_ T, err error) error { return err }
+
 func run(args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
@@ -148,7 +155,7 @@ func run(args []string) error {
 	case "table":
 		return tables(ctx, args)
 	case "topology":
-		return topologies(ctx, args)
+		return printed(topologies(ctx, args))
 	case "workers":
 		return workers(ctx, args)
 	case "floor":

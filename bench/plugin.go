@@ -90,7 +90,7 @@ func plugin(ctx context.Context, args []string) error {
 		if err != nil {
 			return err
 		}
-		fmt.Println(table("File to a sink", results, o.lines, "built in"))
+		fmt.Println(table("File to a sink", results, "built in"))
 		wall := func(u usage) float64 { return u.wall.Seconds() }
 		for i := 1; i < len(results); i++ {
 			if results[i].name == results[i-1].name+"-plugin" {

@@ -23,9 +23,10 @@ const (
 
 // usage is what a process cost.
 type usage struct {
-	cpu  time.Duration // user and system, of all threads
-	wall time.Duration
-	peak int64 // bytes resident
+	cpu   time.Duration // user and system, of all threads
+	wall  time.Duration
+	peak  int64 // bytes resident
+	lines int64 // that it handled
 }
 
 // A process is a child that is being measured.

@@ -64,7 +64,7 @@ func ship(ctx context.Context, args []string) error {
 		}
 		fmt.Printf("%d lines of %.0f bytes, %s, acks=all, idempotent, %d partitions; %d cores; medians of %d run(s)\n\n",
 			o.lines, float64(size)/float64(o.lines), o.codec, partitions, runtime.NumCPU(), o.runs)
-		_, err = fmt.Print(table("File to Kafka", results, o.lines, yardstick))
+		_, err = fmt.Print(table("File to Kafka", results, yardstick))
 		return err
 	})
 }
@@ -75,6 +75,10 @@ func (o *shipOptions) takeTurns(ctx context.Context, kafka *cluster, j job) ([]r
 		for turn := range o.contenders {
 			i := (round + turn) % len(o.contenders)
 			c := o.contenders[i]
+			j := j
+			if c.lighter != nil {
+				j = *c.lighter
+			}
 			var err error
 			if j.Dir, err = os.MkdirTemp(o.dir, c.name+"-"); err != nil {
 				return nil, err

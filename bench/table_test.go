@@ -8,7 +8,7 @@ import (
 
 func TestTableShowsMediansAndTheRatioToKcat(t *testing.T) {
 	run := func(cpu, wall time.Duration, peak int64) usage {
-		return usage{cpu: cpu * time.Second, wall: wall * time.Second, peak: peak * mebibyte}
+		return usage{cpu: cpu * time.Second, wall: wall * time.Second, peak: peak * mebibyte, lines: 6_000_000}
 	}
 	fast := result{contender{name: "fast", label: "fast"}, []usage{run(60, 1, 30), run(1, 4, 900), run(2, 9, 20)}}
 	kcat := result{contender{name: yardstick, label: "kcat"}, []usage{run(4, 6, 40), run(12, 3, 50)}}
@@ -17,7 +17,7 @@ func TestTableShowsMediansAndTheRatioToKcat(t *testing.T) {
 		"| fast | 3.00 | 3.00 | 1.50 | 30 | | kcat | 1.00 | 1.00 | 1.50 | 45 |": {fast, kcat},
 		"| fast | 3.00 | - | 1.50 | 30 |":                                       {fast},
 	} {
-		wantRows(t, table("", results, 6_000_000, yardstick), want)
+		wantRows(t, table("", results, yardstick), want)
 	}
 }
 

@@ -81,13 +81,13 @@ func tables(ctx context.Context, args []string) error {
 	}
 	return o.stage(ctx, func(kafka *cluster) error {
 		return kafka.withTopic(ctx, func(input string) error {
-			if err := o.fill(ctx, kafka, input); err != nil {
+			if err := o.fill(ctx, kafka, input, o.lines); err != nil {
 				return err
 			}
 			results, err := o.takeTurns(ctx, kafka, job{Input: input, Lines: o.lines})
 			if err == nil {
 				fmt.Printf("%d lines, %d partitions; %d cores; medians of %d run(s)\n\n", o.lines, partitions, runtime.NumCPU(), o.runs)
-				fmt.Print(table("Kafka to Parquet", results, o.lines, "none"))
+				fmt.Print(table("Kafka to Parquet", results, "none"))
 			}
 			return err
 		})

@@ -47,6 +47,7 @@ func attempt(ctx context.Context, kafka *cluster, c contender, j job) (usage, er
 	if err != nil {
 		return usage{}, p.explain(err)
 	}
+	cost.lines = j.Lines
 	return cost, nil
 }
 

@@ -5,7 +5,7 @@ import java.time.format.DateTimeFormatter;
 import java.util.Locale;
 
 /** The fields of one line of a combined access log. The time is in Unix milliseconds. */
-record Request(
+public record Request(
     String client,
     String user,
     long time,
@@ -18,7 +18,7 @@ record Request(
     String agent) {
 
   /** Reads lines without a regular expression, for one thread. */
-  static final class Parser {
+  public static final class Parser {
     private static final DateTimeFormatter TIME =
         DateTimeFormatter.ofPattern("dd/MMM/yyyy:HH:mm:ss Z", Locale.US);
 
@@ -27,7 +27,8 @@ record Request(
     private String lastStamp = "";
     private long lastTime;
 
-    Request parse(String text) {
+    /** Returns the fields of a line, which must be well formed. */
+    public Request parse(String text) {
       line = text;
       at = 0;
       final String client = until(' ', 1);
