@@ -48,6 +48,7 @@ type job struct {
 	Input   string // a topic to read, in place of File
 	Count   bool   // the lines of Input, instead of keeping the failed requests
 	JSON    bool   // parse each line, and send the fields
+	Keyed   bool   // by each line's first word
 	Workers int    // of a slow bolt
 
 	want tally // of the output that comes of Input

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/klauspost/compress/s2"
 )
@@ -13,23 +14,34 @@ import (
 // setUpFloor runs the floor as a child, so that it is measured as the others are.
 func setUpFloor(context.Context, *options) (launcher, error) {
 	self, err := os.Executable()
-	return func(j job) ([]string, error) { return []string{self, "floor", j.File}, nil }, err
+	return func(j job) ([]string, error) {
+		paths, err := filepath.Glob(j.File)
+		return append([]string{self, "floor"}, paths...), err
+	}, err
 }
 
-// floor does what no shipper can avoid: it reads a file and compresses it,
+// floor does what no shipper can avoid: it reads files and compresses them,
 // with the encoder that sarama uses for snappy.
-func floor(args []string) error {
-	if len(args) != 1 {
-		return fmt.Errorf("%w: floor takes one file", errUsage)
+func floor(paths []string) error {
+	if len(paths) == 0 {
+		return fmt.Errorf("%w: floor takes one file or more", errUsage)
 	}
-	file, err := os.Open(args[0])
+	block := make([]byte, 256<<10)
+	compressed := make([]byte, s2.MaxEncodedLen(len(block)))
+	for _, path := range paths {
+		if err := compressFile(path, block, compressed); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func compressFile(path string, block, compressed []byte) error {
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-
-	block := make([]byte, 256<<10)
-	compressed := make([]byte, s2.MaxEncodedLen(len(block)))
 	for {
 		n, err := file.Read(block)
 		if errors.Is(err, io.EOF) {

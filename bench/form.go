@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/netip"
 
 	"github.com/IBM/sarama"
 
@@ -16,7 +17,7 @@ const inspected = 1000
 
 // verifyForm fails if the job asks for more than raw lines, and the topic's first records do not show that work.
 func (c *cluster) verifyForm(ctx context.Context, j job) error {
-	if !j.JSON {
+	if !j.JSON && !j.Keyed {
 		return nil
 	}
 	client := c.reader()
@@ -33,7 +34,10 @@ func (c *cluster) verifyForm(ctx context.Context, j job) error {
 	return nil
 }
 
-func (j job) checkRecord(_ int64, _, value []byte) error {
+func (j job) checkRecord(_ int64, key, value []byte) error {
+	if _, err := netip.ParseAddr(string(key)); j.Keyed && err != nil {
+		return fmt.Errorf("the record %.200q has the key %.200q, and not its client's address", value, key)
+	}
 	var fields struct {
 		Status int
 		Agent  string

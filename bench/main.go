@@ -6,6 +6,7 @@
 //	go run ./bench latency [flags]
 //	go run ./bench outage [flags]
 //	go run ./bench plugin [flags]
+//	go run ./bench shapes [flags]
 //	go run ./bench sockets [flags]
 //	go run ./bench table [flags]
 //	go run ./bench topology [flags]
@@ -32,6 +33,14 @@
 // is compared with what came before it under the same conditions. millrace-json
 // parses every field of every line and sends them as JSON, while its peers send
 // the lines as they are; the first records of each partition are checked for that.
+//
+// # Shapes
+//
+// As under Shipping, with the floor, Millrace without headers, and kcat. Each row
+// changes one thing. Lines of 100 and of 2,000 bytes are the access log's, cut or
+// joined. kcat gets a thousand files through cat, whose CPU time is not counted.
+// The key is the client's address: kcat cuts it off the line, while Millrace
+// parses it out and sends the line whole. kcat sits out ten times the input.
 //
 // # Idle files
 //
@@ -150,6 +159,8 @@ func run(args []string) error {
 		return outage(ctx, args)
 	case "plugin":
 		return plugin(ctx, args)
+	case "shapes":
+		return printed(shapes(ctx, args))
 	case "sockets":
 		return sockets(ctx, args)
 	case "table":
@@ -161,6 +172,6 @@ func run(args []string) error {
 	case "floor":
 		return floor(args)
 	default:
-		return fmt.Errorf("%w: unknown command %q: try ship (the default), idle, latency, outage, plugin, sockets, table, topology, workers or floor", errUsage, command)
+		return fmt.Errorf("%w: unknown command %q: try ship (the default), idle, latency, outage, plugin, shapes, sockets, table, topology, workers or floor", errUsage, command)
 	}
 }

@@ -21,6 +21,8 @@ sources:
 {{- end}}
 {{- if .JSON}}
     processors: {type: parse, format: combined}
+{{- else if .Keyed}}
+    processors: {type: parse, format: delimiter, pattern: '%{client} %{}'}
 {{- end}}
 sinks:
   out:
@@ -29,6 +31,8 @@ sinks:
     compression: {{.Codec}}
 {{- if .JSON}}
     encoding: json
+{{- else if .Keyed}}
+    key_field: client
 {{- end}}
     `
 

@@ -31,7 +31,7 @@ func parseShipOptions(args []string) (*shipOptions, error) {
 	flags.StringVar(&o.codec, "codec", defaultCodec, "compression: "+strings.Join(codecs, ", "))
 	baseline := flags.String("baseline", "", "`path` of another millrace binary, which gets a row of its own")
 	const about = "Ship one access log to Kafka with Millrace and its peers, and compare the cost.\n" +
-		"This is the default scenario; the others are idle, latency, outage, plugin, sockets, table, topology and workers."
+		"This is the default scenario; the others are idle, latency, outage, plugin, shapes, sockets, table, topology and workers."
 	switch err := o.parse(flags, args, about, shippers); {
 	case err != nil:
 		return nil, err
