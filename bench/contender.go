@@ -90,6 +90,7 @@ var listeners = []contender{
 
 // processors read a topic to its end.
 var processors = []contender{
+	{name: "floor", label: "floor: fetch and decompress", setUp: setUpFetchFloor, offline: true},
 	{name: "millrace", label: "Millrace", setUp: setUpRunner},
 	{name: streamsName, label: "Kafka Streams " + streamsVersion, setUp: setUpStreams, updates: true},
 	{name: stormName, label: "Storm " + stormVersion, setUp: setUpStorm},

@@ -32,31 +32,35 @@ type layout struct{ files, folders int }
 type idleResult struct {
 	label string
 	layout
-	failed         bool
-	share          float64 // of a core
-	resident, peak int64
+	failed                    bool
+	share                     float64 // of a core
+	resident, anonymous, peak int64
 }
 
 // idle is the scenario that the package comment describes under Idle files.
-func idle(ctx context.Context, args []string) error {
+func idle(ctx context.Context, args []string) ([]idleResult, error) {
 	var o idleOptions
 	flags := flag.NewFlagSet("idle", flag.ContinueOnError)
-	flags.IntVar(&o.files, "files", 10_000, "files in the large runs; the small one has a tenth")
+	flags.IntVar(&o.files, "files", 10_000, "files in the large runs; the small one has a tenth; 1 runs only the case of one file")
 	flags.DurationVar(&o.settle, "settle", 5*time.Second, "time from the last line's arrival to the window")
 	flags.DurationVar(&o.window, "window", 30*time.Second, "time over which the CPU is measured; a short one may miss a periodic scan")
 	if err := o.parse(flags, args, "Follow files that nobody writes to, and compare the cost.", idlers); err != nil {
-		return err
+		return nil, err
 	}
-	if o.files < 10*idleFolders || o.window <= 0 || o.settle < 0 {
-		return fmt.Errorf("%w: -files must be at least %d, -window positive, and -settle not negative", errUsage, 10*idleFolders)
+	if (o.files != 1 && o.files < 10*idleFolders) || o.window <= 0 || o.settle < 0 {
+		return nil, fmt.Errorf("%w: -files must be 1 or at least %d, -window positive, and -settle not negative", errUsage, 10*idleFolders)
 	}
 	if err := passOnDescriptorLimit(); err != nil {
-		return err
+		return nil, err
 	}
-	return o.stage(ctx, func(kafka *cluster) error {
-		var results []idleResult
+	layouts := []layout{{1, 1}}
+	if o.files > 1 {
+		layouts = []layout{{o.files / 10, idleFolders}, {o.files, idleFolders}, {o.files, 1}, {1, 1}}
+	}
+	var results []idleResult
+	err := o.stage(ctx, func(kafka *cluster) error {
 		for _, c := range o.contenders {
-			for _, l := range []layout{{o.files / 10, idleFolders}, {o.files, idleFolders}, {o.files, 1}} {
+			for _, l := range layouts {
 				log.Printf("%s: %d files in %d folder(s)", c.name, l.files, l.folders)
 				r, err := o.trial(ctx, kafka, c, l)
 				r.label, r.layout, r.failed = c.label, l, err != nil
@@ -71,6 +75,7 @@ func idle(ctx context.Context, args []string) error {
 		_, err := fmt.Print(idleTable(results))
 		return err
 	})
+	return results, err
 }
 
 // passOnDescriptorLimit lets children have the limit that Go has raised for this process, and would
@@ -102,7 +107,8 @@ func (o *idleOptions) trial(ctx context.Context, kafka *cluster, c contender, l 
 		if r.share, err = f.shareOfCore(func() error { return sleep(ctx, o.window) }); err != nil {
 			return err
 		}
-		r.resident, r.peak = residentMemory(f.cmd.Process.Pid), peakMemory(f.cmd.Process.Pid)
+		pid := f.cmd.Process.Pid
+		r.resident, r.anonymous, r.peak = residentMemory(pid), anonymousMemory(pid), peakMemory(pid)
 
 		// Doing nothing is cheap for one that has stopped looking, too.
 		file, err := os.OpenFile(last, os.O_WRONLY|os.O_APPEND, 0)
@@ -138,10 +144,10 @@ func (l layout) write(root string) (path string, err error) {
 
 // idleTable compares each row with its contender's first.
 func idleTable(results []idleResult) string {
-	const row = "| %-16s | %6v | %7v | %11s | %6s | %12s | %6s | %8s |\n"
+	const row = "| %-16s | %6v | %7v | %11s | %6s | %12s | %6s | %13s | %8s |\n"
 	var out strings.Builder
-	fmt.Fprintf(&out, row, "Idle files", "Files", "Folders", "% of a core", "Times", "Resident MiB", "Times", "Peak MiB")
-	out.WriteString("|------------------|-------:|--------:|------------:|-------:|-------------:|-------:|---------:|\n")
+	fmt.Fprintf(&out, row, "Idle files", "Files", "Folders", "% of a core", "Times", "Resident MiB", "Times", "Anonymous MiB", "Peak MiB")
+	out.WriteString("|------------------|-------:|--------:|------------:|-------:|-------------:|-------:|--------------:|---------:|\n")
 	var first idleResult
 	growth := func(value, base float64) string {
 		if first.failed || base == 0 {
@@ -154,11 +160,11 @@ func idleTable(results []idleResult) string {
 			first = r
 		}
 		if r.failed {
-			fmt.Fprintf(&out, row, r.label, r.files, r.folders, "failed", "-", "-", "-", "-")
+			fmt.Fprintf(&out, row, r.label, r.files, r.folders, "failed", "-", "-", "-", "-", "-")
 			continue
 		}
 		fmt.Fprintf(&out, row, r.label, r.files, r.folders, fmt.Sprintf("%.2f", 100*r.share), growth(r.share, first.share),
-			fmt.Sprint(r.resident/mebibyte), growth(float64(r.resident), float64(first.resident)), fmt.Sprint(r.peak/mebibyte))
+			fmt.Sprint(r.resident/mebibyte), growth(float64(r.resident), float64(first.resident)), fmt.Sprint(r.anonymous/mebibyte), fmt.Sprint(r.peak/mebibyte))
 	}
 	return out.String()
 }

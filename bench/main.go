@@ -49,7 +49,9 @@
 // taken over a window in which nothing is written, and its resident memory at
 // the end of that. A run counts only if a line that is then appended arrives
 // too. Peak memory includes the shipping. The kernel's own memory, for watches
-// and open files, is not counted.
+// and open files, is not counted. Anonymous memory (RssAnon) is the part of the
+// resident that the kernel cannot drop and read again, as it can the binary's pages.
+// The last row has one file, and -files 1 runs that alone.
 //
 // # Latency
 //
@@ -81,6 +83,8 @@
 // at least once. The other counts the lines by status and minute, exactly once.
 // A run counts only if the committed output has the right number for each status
 // and minute. Kafka, the turns and the measures are as under Shipping.
+//
+// The floor fetches the input and decompresses it, and does nothing else.
 //
 // Storm does the first job only, with Kafka Streams' parser, in a LocalCluster
 // with one worker. Its time includes the start of that cluster, but not its end.
@@ -152,7 +156,7 @@ func run(args []string) error {
 	case "ship":
 		return ship(ctx, args)
 	case "idle":
-		return idle(ctx, args)
+		return printed(idle(ctx, args))
 	case "latency":
 		return latency(ctx, args)
 	case "outage":
@@ -171,6 +175,8 @@ func run(args []string) error {
 		return workers(ctx, args)
 	case "floor":
 		return floor(args)
+	case fetchFloorCommand:
+		return fetchFloor(ctx, args)
 	default:
 		return fmt.Errorf("%w: unknown command %q: try ship (the default), idle, latency, outage, plugin, shapes, sockets, table, topology, workers or floor", errUsage, command)
 	}

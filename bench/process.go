@@ -96,6 +96,9 @@ func peakMemory(pid int) int64 { return memory(pid, "VmHWM:") }
 // residentMemory is like peakMemory, for VmRSS.
 func residentMemory(pid int) int64 { return memory(pid, "VmRSS:") }
 
+// anonymousMemory is like peakMemory, for RssAnon.
+func anonymousMemory(pid int) int64 { return memory(pid, "RssAnon:") }
+
 func memory(pid int, field string) int64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if err != nil {

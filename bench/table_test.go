@@ -30,12 +30,12 @@ func wantRows(t *testing.T, table, rows string) {
 
 func TestIdleTableComparesEachContenderWithItsFirstRow(t *testing.T) {
 	wantRows(t, idleTable([]idleResult{
-		{label: "a", layout: layout{10, 2}, share: 0.002, resident: 20 * mebibyte, peak: 21 * mebibyte},
+		{label: "a", layout: layout{10, 2}, share: 0.002, resident: 20 * mebibyte, anonymous: 8 * mebibyte, peak: 21 * mebibyte},
 		{label: "a", layout: layout{100, 2}, share: 0.01, resident: 50 * mebibyte, peak: 70 * mebibyte},
 		{label: "b", layout: layout{10, 2}, share: 0.5, failed: true},
 		{label: "b", layout: layout{100, 2}, share: 0.5, resident: mebibyte, peak: mebibyte},
-	}), "| a | 10 | 2 | 0.20 | 1.0 | 20 | 1.0 | 21 | | a | 100 | 2 | 1.00 | 5.0 | 50 | 2.5 | 70 | "+
-		"| b | 10 | 2 | failed | - | - | - | - | | b | 100 | 2 | 50.00 | - | 1 | - | 1 |")
+	}), "| a | 10 | 2 | 0.20 | 1.0 | 20 | 1.0 | 8 | 21 | | a | 100 | 2 | 1.00 | 5.0 | 50 | 2.5 | 0 | 70 | "+
+		"| b | 10 | 2 | failed | - | - | - | - | - | | b | 100 | 2 | 50.00 | - | 1 | - | 0 | 1 |")
 }
 
 func TestSocketsTableComparesEachLoadWithRsyslog(t *testing.T) {
