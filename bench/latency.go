@@ -31,20 +31,20 @@ type latencyResult struct {
 }
 
 // latency is the scenario that the package comment describes under Latency.
-func latency(ctx context.Context, args []string) error {
+func latency(ctx context.Context, args []string) ([]latencyResult, error) {
 	var o latencyOptions
 	flags := flag.NewFlagSet("latency", flag.ContinueOnError)
-	flags.IntVar(&o.rate, "rate", 10_000, "lines a second")
+	flags.IntVar(&o.rate, "rate", steadyRate, "lines a second")
 	flags.DurationVar(&o.warmUp, "warm-up", 5*time.Second, "time of writing that is not measured")
 	flags.DurationVar(&o.window, "window", 30*time.Second, "time of writing that is measured")
 	if err := o.parse(flags, args, "Time each line of a busy log from its write to a Kafka consumer.", followers); err != nil {
-		return err
+		return nil, err
 	}
 	if o.rate < 1 || o.warmUp < 0 || o.linesIn(o.window) < 1 {
-		return fmt.Errorf("%w: -rate and -window must make at least one line, and -warm-up must not be negative", errUsage)
+		return nil, fmt.Errorf("%w: -rate and -window must make at least one line, and -warm-up must not be negative", errUsage)
 	}
-	return o.stage(ctx, func(kafka *cluster) error {
-		var results []latencyResult
+	var results []latencyResult
+	err := o.stage(ctx, func(kafka *cluster) error {
 		for _, c := range o.contenders {
 			log.Printf("%s: writing for %v", c.name, o.warmUp+o.window)
 			r, err := o.trial(ctx, kafka, c)
@@ -59,6 +59,7 @@ func latency(ctx context.Context, args []string) error {
 		_, err := fmt.Print(latencyTable(results))
 		return err
 	})
+	return results, err
 }
 
 func (o *latencyOptions) linesIn(d time.Duration) int { return int(d.Seconds() * float64(o.rate)) }

@@ -2,6 +2,7 @@
 // there, with Millrace and with its peers. It runs on Linux, from inside the checkout:
 //
 //	go run ./bench [ship] [flags]
+//	go run ./bench all [flags]
 //	go run ./bench idle [flags]
 //	go run ./bench latency [flags]
 //	go run ./bench outage [flags]
@@ -11,6 +12,15 @@
 //	go run ./bench table [flags]
 //	go run ./bench topology [flags]
 //	go run ./bench workers [flags]
+//
+// # All
+//
+// On one Kafka, all runs the scenarios that have a target, with the contenders
+// that the targets name and their floors: ship, shapes, latency, idle with one
+// file, and topology. After their tables comes one of each target, its figure
+// and whether it is met, judged unrounded and with no allowance for noise. A
+// scenario that fails leaves its targets unmeasured, and the exit status is then
+// 1; a missed target does not change it.
 //
 // # Shipping
 //
@@ -154,11 +164,13 @@ func run(args []string) error {
 	}
 	switch command {
 	case "ship":
-		return ship(ctx, args)
+		return printed(ship(ctx, args))
+	case "all":
+		return all(ctx, args)
 	case "idle":
 		return printed(idle(ctx, args))
 	case "latency":
-		return latency(ctx, args)
+		return printed(latency(ctx, args))
 	case "outage":
 		return outage(ctx, args)
 	case "plugin":
@@ -178,6 +190,6 @@ func run(args []string) error {
 	case fetchFloorCommand:
 		return fetchFloor(ctx, args)
 	default:
-		return fmt.Errorf("%w: unknown command %q: try ship (the default), idle, latency, outage, plugin, shapes, sockets, table, topology, workers or floor", errUsage, command)
+		return fmt.Errorf("%w: unknown command %q: try ship (the default), all, idle, latency, outage, plugin, shapes, sockets, table, topology, workers or floor", errUsage, command)
 	}
 }

@@ -74,8 +74,8 @@ func plugin(ctx context.Context, args []string) error {
 	flags := flag.NewFlagSet("plugin", flag.ContinueOnError)
 	flags.Int64Var(&o.lines, "lines", 6_000_000, "lines in the log")
 	flags.IntVar(&o.runs, "runs", 3, "runs of each contender")
-	all := append(bothWays("kafka", "topic: {{.Topic}}", nil), bothWays("file", "path: copy.log", verifyCopy)...)
-	if err := o.parse(flags, args, "Ship one access log through built-in sinks, and through the same sinks as plugins.", all); err != nil {
+	contenders := append(bothWays("kafka", "topic: {{.Topic}}", nil), bothWays("file", "path: copy.log", verifyCopy)...)
+	if err := o.parse(flags, args, "Ship one access log through built-in sinks, and through the same sinks as plugins.", contenders); err != nil {
 		return err
 	}
 	if o.lines < 1 || o.runs < 1 {

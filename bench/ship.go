@@ -31,7 +31,8 @@ func parseShipOptions(args []string) (*shipOptions, error) {
 	flags.StringVar(&o.codec, "codec", defaultCodec, "compression: "+strings.Join(codecs, ", "))
 	baseline := flags.String("baseline", "", "`path` of another millrace binary, which gets a row of its own")
 	const about = "Ship one access log to Kafka with Millrace and its peers, and compare the cost.\n" +
-		"This is the default scenario; the others are idle, latency, outage, plugin, shapes, sockets, table, topology and workers."
+		"This is the default scenario; the others are idle, latency, outage, plugin, shapes, sockets, table, topology and workers.\n" +
+		"all runs those that have a target."
 	switch err := o.parse(flags, args, about, shippers); {
 	case err != nil:
 		return nil, err
@@ -46,20 +47,20 @@ func parseShipOptions(args []string) (*shipOptions, error) {
 }
 
 // ship is the scenario that the package comment describes under Shipping.
-func ship(ctx context.Context, args []string) error {
+func ship(ctx context.Context, args []string) ([]result, error) {
 	o, err := parseShipOptions(args)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return o.stage(ctx, func(kafka *cluster) error {
+	var results []result
+	err = o.stage(ctx, func(kafka *cluster) error {
 		j := job{File: filepath.Join(o.dir, "access.log"), Lines: o.lines, Codec: o.codec}
 		log.Printf("writing %d lines to %s", j.Lines, j.File)
 		size, err := writeAccessLog(j.File, j.Lines)
 		if err != nil {
 			return err
 		}
-		results, err := o.takeTurns(ctx, kafka, j)
-		if err != nil {
+		if results, err = o.takeTurns(ctx, kafka, j); err != nil {
 			return err
 		}
 		fmt.Printf("%d lines of %.0f bytes, %s, acks=all, idempotent, %d partitions; %d cores; medians of %d run(s)\n\n",
@@ -67,6 +68,7 @@ func ship(ctx context.Context, args []string) error {
 		_, err = fmt.Print(table("File to Kafka", results, yardstick))
 		return err
 	})
+	return results, err
 }
 
 func (o *shipOptions) takeTurns(ctx context.Context, kafka *cluster, j job) ([]result, error) {

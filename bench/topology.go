@@ -140,11 +140,11 @@ func (o *topologyOptions) withInput(ctx context.Context, kafka *cluster, lines i
 		if err := o.fill(ctx, kafka, input, lines); err != nil {
 			return err
 		}
-		all, err := tallyAccessLog(lines)
+		want, err := tallyAccessLog(lines)
 		if err != nil {
 			return err
 		}
-		return use(job{Input: input, Lines: lines, Codec: o.codec, want: all})
+		return use(job{Input: input, Lines: lines, Codec: o.codec, want: want})
 	})
 }
 
