@@ -18,6 +18,7 @@ type contender struct {
 	offline bool // it sends nothing to Kafka
 	markers bool // it writes transactions, whose markers take offsets too
 	updates bool // each count that it writes replaces the one before
+	json    bool // it parses each line, and sends the fields
 	mayFail bool // a failure is a row of the table, not the end of the benchmark
 
 	// setUp finds, fetches or builds the program, once and before any run.
@@ -25,6 +26,8 @@ type contender struct {
 	launch launcher
 	// verify, unless nil, checks the work of one that is offline.
 	verify func(job) error
+	// lighter, unless nil, is what a slow one does in place of the others' job.
+	lighter *job
 }
 
 // A launcher writes the configuration for one job and returns the command line.
@@ -44,6 +47,8 @@ type job struct {
 	Syslog  bool   // what comes to the port
 	Input   string // a topic to read, in place of File
 	Count   bool   // the lines of Input, instead of keeping the failed requests
+	JSON    bool   // parse each line, and send the fields
+	Keyed   bool   // by each line's first word
 	Workers int    // of a slow bolt
 
 	want tally // of the output that comes of Input
@@ -61,6 +66,7 @@ var shippers = []contender{
 	{name: "millrace-disk", label: "Millrace, disk channel", setUp: setUpMillrace(noHeaders + "\n    channel: buffer\nchannels: {buffer: {type: disk}}")},
 	{name: "millrace-watched", label: "Millrace, metrics and reports", setUp: setUpMillrace(noHeaders + "\nadmin: {listen: 0}\nreport: {interval: 1s}")},
 	{name: "millrace-audit", label: "Millrace, audit", setUp: setUpMillrace(noHeaders + "\n    audit: true")},
+	{name: "millrace-json", label: "Millrace, parsed, as JSON", setUp: setUpMillrace(noHeaders), json: true},
 	{name: yardstick, label: "kcat -P -l", setUp: setUpKcat},
 	{name: "flume", label: "Flume " + flumeVersion + ", taildir", setUp: setUpFlume, daemon: true},
 	{name: "rsyslog", label: "rsyslog, imfile", setUp: setUpRsyslog, daemon: true},
@@ -84,8 +90,10 @@ var listeners = []contender{
 
 // processors read a topic to its end.
 var processors = []contender{
+	{name: "floor", label: "floor: fetch and decompress", setUp: setUpFetchFloor, offline: true},
 	{name: "millrace", label: "Millrace", setUp: setUpRunner},
 	{name: streamsName, label: "Kafka Streams " + streamsVersion, setUp: setUpStreams, updates: true},
+	{name: stormName, label: "Storm " + stormVersion, setUp: setUpStorm},
 }
 
 func namesOf(contenders []contender) []string {
@@ -94,6 +102,10 @@ func namesOf(contenders []contender) []string {
 		names = append(names, c.name)
 	}
 	return names
+}
+
+func without(contenders []contender, name string) []contender {
+	return slices.DeleteFunc(slices.Clone(contenders), func(c contender) bool { return c.name == name })
 }
 
 // choose returns the contenders in a comma-separated list, in the table's order.

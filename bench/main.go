@@ -2,14 +2,25 @@
 // there, with Millrace and with its peers. It runs on Linux, from inside the checkout:
 //
 //	go run ./bench [ship] [flags]
+//	go run ./bench all [flags]
 //	go run ./bench idle [flags]
 //	go run ./bench latency [flags]
 //	go run ./bench outage [flags]
 //	go run ./bench plugin [flags]
+//	go run ./bench shapes [flags]
 //	go run ./bench sockets [flags]
 //	go run ./bench table [flags]
 //	go run ./bench topology [flags]
 //	go run ./bench workers [flags]
+//
+// # All
+//
+// On one Kafka, all runs the scenarios that have a target, with the contenders
+// that the targets name and their floors: ship, shapes, latency, idle with one
+// file, and topology. After their tables comes one of each target, its figure
+// and whether it is met, judged unrounded and with no allowance for noise. A
+// scenario that fails leaves its targets unmeasured, and the exit status is then
+// 1; a missed target does not change it.
 //
 // # Shipping
 //
@@ -29,7 +40,17 @@
 //
 // The floor reads the file and compresses it with snappy, whatever the codec,
 // and does nothing else. -baseline adds another Millrace binary, so that a change
-// is compared with what came before it under the same conditions.
+// is compared with what came before it under the same conditions. millrace-json
+// parses every field of every line and sends them as JSON, while its peers send
+// the lines as they are; the first records of each partition are checked for that.
+//
+// # Shapes
+//
+// As under Shipping, with the floor, Millrace without headers, and kcat. Each row
+// changes one thing. Lines of 100 and of 2,000 bytes are the access log's, cut or
+// joined. kcat gets a thousand files through cat, whose CPU time is not counted.
+// The key is the client's address: kcat cuts it off the line, while Millrace
+// parses it out and sends the line whole. kcat sits out ten times the input.
 //
 // # Idle files
 //
@@ -38,7 +59,9 @@
 // taken over a window in which nothing is written, and its resident memory at
 // the end of that. A run counts only if a line that is then appended arrives
 // too. Peak memory includes the shipping. The kernel's own memory, for watches
-// and open files, is not counted.
+// and open files, is not counted. Anonymous memory (RssAnon) is the part of the
+// resident that the kernel cannot drop and read again, as it can the binary's pages.
+// The last row has one file, and -files 1 runs that alone.
 //
 // # Latency
 //
@@ -70,6 +93,12 @@
 // at least once. The other counts the lines by status and minute, exactly once.
 // A run counts only if the committed output has the right number for each status
 // and minute. Kafka, the turns and the measures are as under Shipping.
+//
+// The floor fetches the input and decompresses it, and does nothing else.
+//
+// Storm does the first job only, with Kafka Streams' parser, in a LocalCluster
+// with one worker. Its time includes the start of that cluster, but not its end.
+// -storm-lines gives it a shorter log, which counts against it; the output says so.
 //
 // # Workers
 //
@@ -122,6 +151,9 @@ func main() {
 	}
 }
 
+// printed drops a scenario's results, which it has printed itself.
+func printed[T any](_ T, err error) error { return err }
+
 func run(args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
@@ -132,26 +164,32 @@ func run(args []string) error {
 	}
 	switch command {
 	case "ship":
-		return ship(ctx, args)
+		return printed(ship(ctx, args))
+	case "all":
+		return all(ctx, args)
 	case "idle":
-		return idle(ctx, args)
+		return printed(idle(ctx, args))
 	case "latency":
-		return latency(ctx, args)
+		return printed(latency(ctx, args))
 	case "outage":
 		return outage(ctx, args)
 	case "plugin":
 		return plugin(ctx, args)
+	case "shapes":
+		return printed(shapes(ctx, args))
 	case "sockets":
 		return sockets(ctx, args)
 	case "table":
 		return tables(ctx, args)
 	case "topology":
-		return topologies(ctx, args)
+		return printed(topologies(ctx, args))
 	case "workers":
 		return workers(ctx, args)
 	case "floor":
 		return floor(args)
+	case fetchFloorCommand:
+		return fetchFloor(ctx, args)
 	default:
-		return fmt.Errorf("%w: unknown command %q: try ship (the default), idle, latency, outage, plugin, sockets, table, topology, workers or floor", errUsage, command)
+		return fmt.Errorf("%w: unknown command %q: try ship (the default), all, idle, latency, outage, plugin, shapes, sockets, table, topology, workers or floor", errUsage, command)
 	}
 }

@@ -19,11 +19,21 @@ sources:
     type: file
     paths: [{{printf "%q" .File}}]
 {{- end}}
+{{- if .JSON}}
+    processors: {type: parse, format: combined}
+{{- else if .Keyed}}
+    processors: {type: parse, format: delimiter, pattern: '%{client} %{}'}
+{{- end}}
 sinks:
   out:
     type: kafka
     topic: {{.Topic}}
     compression: {{.Codec}}
+{{- if .JSON}}
+    encoding: json
+{{- else if .Keyed}}
+    key_field: client
+{{- end}}
     `
 
 const noHeaders = "headers: []"

@@ -74,8 +74,8 @@ func plugin(ctx context.Context, args []string) error {
 	flags := flag.NewFlagSet("plugin", flag.ContinueOnError)
 	flags.Int64Var(&o.lines, "lines", 6_000_000, "lines in the log")
 	flags.IntVar(&o.runs, "runs", 3, "runs of each contender")
-	all := append(bothWays("kafka", "topic: {{.Topic}}", nil), bothWays("file", "path: copy.log", verifyCopy)...)
-	if err := o.parse(flags, args, "Ship one access log through built-in sinks, and through the same sinks as plugins.", all); err != nil {
+	contenders := append(bothWays("kafka", "topic: {{.Topic}}", nil), bothWays("file", "path: copy.log", verifyCopy)...)
+	if err := o.parse(flags, args, "Ship one access log through built-in sinks, and through the same sinks as plugins.", contenders); err != nil {
 		return err
 	}
 	if o.lines < 1 || o.runs < 1 {
@@ -90,7 +90,7 @@ func plugin(ctx context.Context, args []string) error {
 		if err != nil {
 			return err
 		}
-		fmt.Println(table("File to a sink", results, o.lines, "built in"))
+		fmt.Println(table("File to a sink", results, "built in"))
 		wall := func(u usage) float64 { return u.wall.Seconds() }
 		for i := 1; i < len(results); i++ {
 			if results[i].name == results[i-1].name+"-plugin" {

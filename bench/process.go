@@ -23,9 +23,10 @@ const (
 
 // usage is what a process cost.
 type usage struct {
-	cpu  time.Duration // user and system, of all threads
-	wall time.Duration
-	peak int64 // bytes resident
+	cpu   time.Duration // user and system, of all threads
+	wall  time.Duration
+	peak  int64 // bytes resident
+	lines int64 // that it handled
 }
 
 // A process is a child that is being measured.
@@ -94,6 +95,9 @@ func peakMemory(pid int) int64 { return memory(pid, "VmHWM:") }
 
 // residentMemory is like peakMemory, for VmRSS.
 func residentMemory(pid int) int64 { return memory(pid, "VmRSS:") }
+
+// anonymousMemory is like peakMemory, for RssAnon.
+func anonymousMemory(pid int) int64 { return memory(pid, "RssAnon:") }
 
 func memory(pid int, field string) int64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))

@@ -8,7 +8,7 @@ import (
 
 func TestTableShowsMediansAndTheRatioToKcat(t *testing.T) {
 	run := func(cpu, wall time.Duration, peak int64) usage {
-		return usage{cpu: cpu * time.Second, wall: wall * time.Second, peak: peak * mebibyte}
+		return usage{cpu: cpu * time.Second, wall: wall * time.Second, peak: peak * mebibyte, lines: 6_000_000}
 	}
 	fast := result{contender{name: "fast", label: "fast"}, []usage{run(60, 1, 30), run(1, 4, 900), run(2, 9, 20)}}
 	kcat := result{contender{name: yardstick, label: "kcat"}, []usage{run(4, 6, 40), run(12, 3, 50)}}
@@ -17,7 +17,7 @@ func TestTableShowsMediansAndTheRatioToKcat(t *testing.T) {
 		"| fast | 3.00 | 3.00 | 1.50 | 30 | | kcat | 1.00 | 1.00 | 1.50 | 45 |": {fast, kcat},
 		"| fast | 3.00 | - | 1.50 | 30 |":                                       {fast},
 	} {
-		wantRows(t, table("", results, 6_000_000, yardstick), want)
+		wantRows(t, table("", results, yardstick), want)
 	}
 }
 
@@ -30,12 +30,12 @@ func wantRows(t *testing.T, table, rows string) {
 
 func TestIdleTableComparesEachContenderWithItsFirstRow(t *testing.T) {
 	wantRows(t, idleTable([]idleResult{
-		{label: "a", layout: layout{10, 2}, share: 0.002, resident: 20 * mebibyte, peak: 21 * mebibyte},
+		{label: "a", layout: layout{10, 2}, share: 0.002, resident: 20 * mebibyte, anonymous: 8 * mebibyte, peak: 21 * mebibyte},
 		{label: "a", layout: layout{100, 2}, share: 0.01, resident: 50 * mebibyte, peak: 70 * mebibyte},
 		{label: "b", layout: layout{10, 2}, share: 0.5, failed: true},
 		{label: "b", layout: layout{100, 2}, share: 0.5, resident: mebibyte, peak: mebibyte},
-	}), "| a | 10 | 2 | 0.20 | 1.0 | 20 | 1.0 | 21 | | a | 100 | 2 | 1.00 | 5.0 | 50 | 2.5 | 70 | "+
-		"| b | 10 | 2 | failed | - | - | - | - | | b | 100 | 2 | 50.00 | - | 1 | - | 1 |")
+	}), "| a | 10 | 2 | 0.20 | 1.0 | 20 | 1.0 | 8 | 21 | | a | 100 | 2 | 1.00 | 5.0 | 50 | 2.5 | 0 | 70 | "+
+		"| b | 10 | 2 | failed | - | - | - | - | - | | b | 100 | 2 | 50.00 | - | 1 | - | 0 | 1 |")
 }
 
 func TestSocketsTableComparesEachLoadWithRsyslog(t *testing.T) {
