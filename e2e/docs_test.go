@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"flag"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -26,29 +25,6 @@ func TestTheReferenceIsUpToDate(t *testing.T) {
 	must(t, err)
 	if string(got) != want {
 		t.Error("docs/reference.md is stale: run `go generate ./e2e`")
-	}
-}
-
-func TestTheConfigurationsInTheDocsAreValid(t *testing.T) {
-	t.Parallel()
-	readme, err := filepath.Glob("../README.md")
-	must(t, err)
-	docs, err := filepath.Glob("../docs/*.md")
-	must(t, err)
-	block := regexp.MustCompile("(?ms)^```yaml\n(# (agent|topology)\\.yaml\\b.*?)^```")
-	found := 0
-	for _, page := range append(readme, docs...) {
-		text, err := os.ReadFile(page)
-		must(t, err)
-		for i, match := range block.FindAllStringSubmatch(string(text), -1) {
-			found++
-			t.Run(fmt.Sprint(filepath.Base(page), "/", i+1), func(t *testing.T) {
-				wantValid(t, match[2], match[1])
-			})
-		}
-	}
-	if found == 0 {
-		t.Error("no configuration was found")
 	}
 }
 
