@@ -94,42 +94,55 @@ func (w *watcher) run() {
 	defer close(w.done)
 	timer := time.NewTimer(gather)
 	timer.Stop()
-	var news hints
-	var moved []string
 	for {
+		news, moved, open := w.collect(timer)
+		if !open {
+			return
+		}
+		w.post(news, moved)
+		if len(news.written)+len(moved) < 32 { // else the kernel's queue is better emptied
+			time.Sleep(rest)
+		}
+	}
+}
+
+// collect waits for an event, and takes those that follow it closely.
+func (w *watcher) collect(timer *time.Timer) (news hints, moved []string, open bool) {
+	defer timer.Stop()
+	var previous fsnotify.Event
+	// The kernel joins an event to an equal one that waits. So a repeat shows that its queue has been empty: the
+	// first perhaps before the rest, the second since. From then on, each write would wake the process.
+	for repeats := 0; repeats < 2; {
 		select {
 		case e, open := <-w.notify.Events:
 			if !open {
-				return
+				return news, moved, false
 			}
-			first := !news.scan && len(news.written) == 0
+			if previous.Op == 0 {
+				timer.Reset(gather)
+			}
+			if e == previous {
+				repeats++
+			}
+			previous = e
 			if e.Has(fsnotify.Remove) || e.Has(fsnotify.Rename) {
 				moved = append(moved, e.Name)
 			}
 			if e.Op != fsnotify.Write {
 				news.scan = true
-			} else if !news.written[e.Name] {
-				if news.written == nil {
-					news.written = map[string]bool{}
-				}
+			} else if news.written == nil {
+				news.written = map[string]bool{e.Name: true}
+			} else {
 				news.written[e.Name] = true
 			}
-			if first {
-				timer.Reset(gather)
-			}
 		case _, open := <-w.notify.Errors:
-			if !open {
-				return
-			}
-			w.post(hints{scan: true}, nil)
+			news.scan = true
+			return news, moved, open
 		case <-timer.C:
-			w.post(news, moved)
-			if len(news.written)+len(moved) < 32 { // else the kernel's queue is better emptied
-				time.Sleep(rest)
-			}
-			news, moved = hints{}, nil
+			return news, moved, true
 		}
 	}
+	return news, moved, true
 }
 
 func (w *watcher) post(news hints, moved []string) {
