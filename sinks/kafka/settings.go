@@ -124,7 +124,7 @@ func (s *Settings) Describe() component.Description {
 	switch {
 	case s.PartitionField != nil:
 		d.Guarantee += ", each partition in order"
-	case s.Key != nil:
+	case s.Key != nil || s.KeyField != nil:
 		d.Guarantee += ", each key in order"
 	case s.Partitioning == spread && s.Partition == nil:
 		d.Guarantee += ", in no order"
@@ -139,7 +139,7 @@ func (s *Settings) FieldUse() component.FieldUse {
 	reads := append(s.Encoding.Reads(), s.Topic.Reads()...)
 	if s.Key != nil {
 		reads = append(reads, s.Key.Reads()...)
-	} else {
+	} else if s.KeyField == nil {
 		reads = append(reads, "key")
 	}
 	if s.Timestamp == eventTime {

@@ -81,6 +81,7 @@ func (k *sink) ship(b *event.Batch, shipment *producer.Shipment) component.Wait 
 // pack makes the records of a batch.
 func (k *sink) pack(ctx context.Context, b *event.Batch) (*producer.Shipment, error) {
 	shipment := k.shipments.Get()
+	shipment.Grow(b.Len())
 	k.partitioner.begin(k.producer, b.Len())
 	r := &k.record
 	for i := range b.Len() {

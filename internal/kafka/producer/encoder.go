@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"math"
 	"math/bits"
 	"reflect"
 	"slices"
@@ -45,48 +46,79 @@ type encoder struct {
 }
 
 func (e *encoder) encode(b *batch) error {
-	plain, first := slices.Grow(e.plain[:0], b.size), b.records[0].unixMilli
-	for i, r := range b.records {
-		plain = r.appendTo(plain, int64(i), r.unixMilli-first)
+	if b.wire.Codec == sarama.CompressionSnappy {
+		e.encodeSnappy(b)
+	} else {
+		e.plain = slices.Grow(e.plain[:0], b.size)
+		e.fill(b.records, 0, math.MaxInt)
+		packed, err := e.compress(b.wire.Codec)
+		if err != nil {
+			return err
+		}
+		b.packed = append(b.packed[:0], packed...)
 	}
-	e.plain = plain
-	packed, err := e.compress(b.wire.Codec)
-	if err != nil {
-		return err
-	}
-	b.packed = append(b.packed[:0], packed...)
 	*cachedRecords(&b.wire) = b.packed
 	e.counted = slices.Grow(e.counted[:0], len(b.records))
 	b.wire.Records = e.counted[:len(b.records)]
 	return nil
 }
 
+// fill appends records to plain, from the one with this index, until it has so many bytes. It returns the next index.
+func (e *encoder) fill(records []*record, i, size int) int {
+	plain, first := e.plain, records[0].unixMilli
+	for ; i < len(records) && len(plain) < size; i++ {
+		plain = records[i].appendTo(plain, int64(i), records[i].unixMilli-first)
+	}
+	e.plain = plain
+	return i
+}
+
+// snappyBlock is how much xerial's framing compresses at a time.
+const snappyBlock = 32 << 10
+
+// encodeSnappy compresses each block as soon as it is full, while it is in the processor's cache.
+func (e *encoder) encodeSnappy(b *batch) {
+	e.plain, b.packed = e.plain[:0], b.packed[:0]
+	for i := 0; i < len(b.records); {
+		i = e.fill(b.records, i, snappyBlock)
+		n := len(e.plain)
+		if i < len(b.records) {
+			n -= n % snappyBlock
+		}
+		// With less room than a block can take at worst, the library would allocate for each.
+		b.packed = xerial.Encode(slices.Grow(b.packed, s2.MaxEncodedLen(min(n, snappyBlock))+32), e.plain[:n])
+		e.plain = e.plain[:copy(e.plain, e.plain[n:])]
+	}
+}
+
 // appendTo appends a record in the form of Kafka's message format 2.
 func (r *record) appendTo(dst []byte, offsetDelta, timeDelta int64) []byte {
-	keyLength, valueLength := int64(len(r.key)), int64(len(r.value))
-	if r.key == nil {
-		keyLength = -1
+	var key []byte
+	keyLength, valueLength := int64(-1), int64(len(r.value))
+	if r.key != noKey {
+		key = r.shipment.keys[r.key]
+		keyLength = int64(len(key))
 	}
-	if r.tombstone {
+	if r.value == nil {
 		valueLength = -1
 	}
-	size := 1 + varintSize(timeDelta) + varintSize(offsetDelta) + varintSize(keyLength) + len(r.key) +
-		varintSize(valueLength) + len(r.value) + len(r.headers)
+	size := 1 + varintSize(timeDelta) + varintSize(offsetDelta) + varintSize(keyLength) + len(key) +
+		varintSize(valueLength) + len(r.value) + max(int(r.headersSize), 1)
 	dst = slices.Grow(dst, binary.MaxVarintLen64+size)
 	room := dst[len(dst):cap(dst)]
 	n := putVarint(room, 0, int64(size))
 	room[n] = 0 // it has no attributes
 	n = putVarint(room, putVarint(room, putVarint(room, n+1, timeDelta), offsetDelta), keyLength)
-	if len(r.key) > 0 {
-		n += copy(room[n:], r.key)
+	if len(key) > 0 {
+		n += copy(room[n:], key)
 	}
 	n = putVarint(room, n, valueLength)
 	n += copy(room[n:], r.value)
-	if len(r.headers) == 1 { // their count, which is 0
-		room[n] = r.headers[0]
+	if r.headersSize == 0 {
+		room[n] = 0 // their count
 		return dst[:len(dst)+n+1]
 	}
-	return dst[:len(dst)+n+copy(room[n:], r.headers)]
+	return dst[:len(dst)+n+copy(room[n:], r.shipment.headers[r.headersAt:][:r.headersSize])]
 }
 
 // putVarint returns the index after what it has put.
@@ -111,14 +143,11 @@ func appendBytes(dst, p []byte) []byte { return append(binary.AppendVarint(dst, 
 
 func varintSize(n int64) int { return (bits.Len64(uint64(n<<1^n>>63)|1) + 6) / 7 }
 
-// compress lends the plain records in a codec.
+// compress lends the plain records in a codec other than snappy.
 func (e *encoder) compress(codec sarama.CompressionCodec) (_ []byte, err error) {
 	switch codec {
 	case sarama.CompressionNone:
 		return e.plain, nil
-	case sarama.CompressionSnappy:
-		// With less room than a block can take at worst, the library would allocate for each.
-		e.packed = xerial.Encode(slices.Grow(e.packed[:0], s2.MaxEncodedLen(len(e.plain))+len(e.plain)/4), e.plain)
 	case sarama.CompressionZSTD:
 		if e.zstd == nil {
 			if e.zstd, err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(defaultBatchBytes)); err != nil {

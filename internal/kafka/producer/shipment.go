@@ -40,8 +40,9 @@ type Shipment struct {
 	pool    *Shipments
 	records []record
 	routes  []route
+	keys    [][]byte
 	headers []byte // encoded
-	latest  []byte // the previous record's headers, which the next usually shares
+	latest  int    // where the previous record's headers start, which the next usually shares
 
 	// From Send until done is closed, these belong to Producer.mu.
 	left     int
@@ -49,15 +50,19 @@ type Shipment struct {
 	done     chan struct{}
 }
 
+// A record takes 64 bytes: there is one for each event in the channel.
 type record struct {
-	key, value []byte
-	headers    []byte // encoded
-	shipment   *Shipment
-	unixMilli  int64
-	index      int32 // of its event
-	size       int32
-	tombstone  bool
+	value       []byte // nil is null
+	shipment    *Shipment
+	unixMilli   int64
+	headersAt   int   // in the shipment's headers
+	headersSize int32 // 0 without any
+	key         int32 // the index in the shipment's keys, or noKey
+	index       int32 // of its event
+	size        int32
 }
+
+const noKey = -1
 
 // A route is where the records from the previous route's end up to this one's go.
 type route struct {
@@ -77,10 +82,16 @@ func (ss *Shipments) Get() *Shipment {
 	return &Shipment{pool: ss}
 }
 
+// Grow makes room for so many more records.
+func (s *Shipment) Grow(records int) { s.records = slices.Grow(s.records, records) }
+
 // Add adds the record for the event with this index. It keeps the bytes of r's key and value.
 func (s *Shipment) Add(index int, r *Record) {
-	headers := s.keepHeaders(r.Headers)
-	size := recordOverhead + len(r.Key) + len(r.Value) + len(headers) - 1
+	headersSize := 0
+	if len(r.Headers) > 0 {
+		headersSize = s.keepHeaders(r.Headers)
+	}
+	size := recordOverhead + len(r.Key) + len(r.Value) + max(headersSize-1, 0)
 	if size > maxRecordBytes {
 		s.Reject(index, fmt.Errorf("the record has %d bytes, and the limit is %s", size, component.Size(maxRecordBytes)))
 		return
@@ -95,7 +106,15 @@ func (s *Shipment) Add(index int, r *Record) {
 	}
 	s.records = s.records[:len(s.records)+1]
 	rec := &s.records[len(s.records)-1]
-	rec.key, rec.value, rec.headers, rec.tombstone = r.Key, r.Value, headers, r.Tombstone && len(r.Value) == 0
+	if rec.value = r.Value; len(r.Value) == 0 {
+		if rec.value = []byte{}; r.Tombstone {
+			rec.value = nil
+		}
+	}
+	if rec.key = noKey; r.Key != nil {
+		rec.key, s.keys = int32(len(s.keys)), append(s.keys, r.Key)
+	}
+	rec.headersAt, rec.headersSize = s.latest, int32(headersSize)
 	rec.shipment, rec.unixMilli, rec.index, rec.size = s, r.UnixMilli, int32(index), int32(size)
 
 	if n := len(s.routes); n == 0 || s.routes[n-1].partition != r.Partition || s.routes[n-1].topic != r.Topic {
@@ -104,19 +123,15 @@ func (s *Shipment) Add(index int, r *Record) {
 	s.routes[len(s.routes)-1].end = len(s.records)
 }
 
-var noHeaders = appendHeaders(nil, nil)
-
-func (s *Shipment) keepHeaders(headers []sarama.RecordHeader) []byte {
-	if len(headers) == 0 {
-		return noHeaders
+// keepHeaders makes these the latest headers, and returns their size.
+func (s *Shipment) keepHeaders(headers []sarama.RecordHeader) int {
+	end := len(s.headers)
+	if s.headers = appendHeaders(s.headers, headers); bytes.Equal(s.headers[s.latest:end], s.headers[end:]) {
+		s.headers = s.headers[:end]
+	} else {
+		s.latest = end
 	}
-	grown := appendHeaders(s.headers, headers)
-	if added := grown[len(s.headers):]; !bytes.Equal(added, s.latest) {
-		s.headers, s.latest = grown, added
-	} else if cap(grown) != cap(s.headers) {
-		s.headers = grown[:len(s.headers)]
-	}
-	return s.latest
+	return len(s.headers) - s.latest
 }
 
 // Reject notes that the event with this index can never be delivered.
@@ -136,7 +151,7 @@ func (s *Shipment) finish() error {
 	rejected := s.rejected
 	*s = Shipment{
 		pool: s.pool, Scratch: s.Scratch[:0], records: s.records[:0], routes: s.routes[:0],
-		headers: s.headers[:0],
+		keys: s.keys[:0], headers: s.headers[:0],
 	}
 	s.pool.pool.Put(s)
 	if len(rejected) == 0 {
