@@ -21,7 +21,7 @@ func (k Kind) Serves(wanted Kind) bool {
 	return k == wanted || k == KindProcessor && wanted == KindBolt
 }
 
-// Definition ties a component's name to its settings and its constructor.
+// Definition ties a component's name to its settings and its constructor. DefineSink and its like make one.
 //
 // The settings are a struct, which is the only source of the component's defaults and reference. Its
 // fields are bools, integers, floats, strings, time.Duration, structs, pointers to these (nil when
@@ -45,9 +45,10 @@ type Definition struct {
 	Type string
 	// Summary says in one sentence what it does.
 	Summary string
+	// NewSettings returns a pointer to a zero settings struct.
+	NewSettings func() any
 
-	settings func() any
-	open     func(context.Context, any, Env) (any, error)
+	open func(context.Context, any, Env) (any, error)
 }
 
 // Opener is a component's constructor. ctx bounds the call, not the component's life. It must not
@@ -77,38 +78,24 @@ func DefineSink[S any](typ, summary string, open Opener[S, Sink]) Definition {
 func define[S, C any](kind Kind, typ, summary string, open Opener[S, C]) Definition {
 	return Definition{
 		Kind: kind, Type: typ, Summary: summary,
-		settings: func() any { return new(S) },
+		NewSettings: func() any { return new(S) },
 		open: func(ctx context.Context, settings any, env Env) (any, error) {
 			return open(ctx, settings.(*S), env)
 		},
 	}
 }
 
-// Describing returns a definition that only describes a component, whose settings are of a type that is made at
-// run time. It cannot be opened.
-func Describing(kind Kind, typ, summary string, newSettings func() any) Definition {
-	return Definition{
-		Kind: kind, Type: typ, Summary: summary, settings: newSettings,
-		open: func(context.Context, any, Env) (any, error) { return nil, fmt.Errorf("%s is only described", typ) },
-	}
-}
-
-// NewSettings returns a pointer to a zero settings struct.
-func (d Definition) NewSettings() any { return d.settings() }
-
 // Configured is a component's definition together with settings from its NewSettings.
 type Configured struct {
 	Definition Definition
 	Settings   any
-	// Digest, unless empty, is the same for two components whose type and settings are written alike.
-	Digest string
 }
-
-// Same reports whether two components are known to be configured alike.
-func (c Configured) Same(other Configured) bool { return c.Digest != "" && c.Digest == other.Digest }
 
 // Open makes an instance of a component. C is Source, Processor, Bolt or Sink.
 func Open[C any](ctx context.Context, c Configured, env Env) (C, error) {
+	if c.Definition.open == nil {
+		return *new(C), fmt.Errorf("%s has no constructor: make its definition with DefineSink or the like", c.Definition.Type)
+	}
 	opened, err := c.Definition.open(ctx, c.Settings, env)
 	instance, ok := opened.(C)
 	if err == nil && !ok {

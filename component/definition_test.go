@@ -37,3 +37,11 @@ func TestOpenRefusesAnotherKind(t *testing.T) {
 		t.Errorf("got %v, want %s", err, want)
 	}
 }
+
+func TestOpenRefusesADefinitionWithoutAConstructor(t *testing.T) {
+	described := component.Configured{Definition: component.Definition{Kind: component.KindSink, Type: "bare"}}
+	_, err := component.Open[component.Sink](t.Context(), described, component.Env{})
+	if want := "bare has no constructor: make its definition with DefineSink or the like"; err == nil || err.Error() != want {
+		t.Errorf("got %v, want %s", err, want)
+	}
+}

@@ -25,7 +25,7 @@ type channel struct {
 func (c *channel) drainsLike(other *channel) bool {
 	return c.Name == other.Name && c.Optional == other.Optional && reflect.DeepEqual(c.Group, other.Group) &&
 		slices.EqualFunc(c.sinks, other.sinks, func(a, b config.Sink) bool {
-			return a.Name == b.Name && a.Same(b.Configured) && a.OnError == b.OnError && a.Batch == b.Batch && a.Priority == b.Priority
+			return a.Name == b.Name && a.Digest.Same(b.Digest) && a.OnError == b.OnError && a.Batch == b.Batch && a.Priority == b.Priority
 		})
 }
 

@@ -92,7 +92,7 @@ func feeders(c *config.Agent, channel string) (names []string) {
 func (p *plan) openSources(ctx context.Context) error {
 	p.rewired = map[*source]*wiring{}
 	for _, c := range p.next.Sources {
-		if s := p.sources[c.Name]; s != nil && !s.stopped && s.config.Same(c.Configured) {
+		if s := p.sources[c.Name]; s != nil && !s.stopped && s.config.Digest.Same(c.Digest) {
 			w, err := p.newWiring(ctx, c, s.wiring.Load())
 			if err != nil {
 				return err

@@ -38,7 +38,7 @@ func (p *plan) newWiring(ctx context.Context, c config.Source, former *wiring) (
 		w.fields = append(w.fields, component.Entry[string, event.Value]{Key: f.Key, Value: settings.ScalarValue(f.Value)})
 	}
 	for i, processor := range c.Processors {
-		if former != nil && i < len(former.stages) && processor.Same(former.processors[i].Configured) && processor.OnError == former.processors[i].OnError {
+		if former != nil && i < len(former.stages) && processor.Digest.Same(former.processors[i].Digest) && processor.OnError == former.processors[i].OnError {
 			w.stages = append(w.stages, former.stages[i])
 			continue
 		}

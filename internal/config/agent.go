@@ -37,6 +37,7 @@ func (a *Agent) SinksOn(channel string) []Sink {
 type Source struct {
 	Name string
 	component.Configured
+	Digest Digest
 	// RenamedFrom is the name under which its positions may still be stored, or empty.
 	RenamedFrom string
 	// Fields are added to each event. The values are nil, bool, int64, float64 or string.

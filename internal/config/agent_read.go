@@ -68,7 +68,7 @@ func (a *agentLoader) addSource(name settings.Name, n *settings.Node) {
 	var common layout.Source
 	c, faults := a.component(component.KindSource, n, s, &common)
 	a.miswired = a.miswired || faults["channels"] || faults["route"]
-	source := Source{Name: name.Text, Configured: c, Fields: common.Fields, Anonymous: common.Anonymous}
+	source := Source{Name: name.Text, Configured: c, Digest: a.digestOf(n, c), Fields: common.Fields, Anonymous: common.Anonymous}
 	source.Channels = a.resolve(s, "channels", common.Channels, a.channels)
 	source.Route = a.route(s, common.Route)
 	for _, f := range common.Fields {
@@ -113,7 +113,7 @@ func (a *agentLoader) processor(source string, number int, n *settings.Node) Pro
 			common.OnError = string(DeadLetter)
 		}
 	}
-	return Processor{Name: name, Configured: c, OnError: OnError(common.OnError)}
+	return Processor{Name: name, Configured: c, Digest: a.digestOf(n, c), OnError: OnError(common.OnError)}
 }
 
 func (a *agentLoader) addSink(name settings.Name, n *settings.Node) {
@@ -121,6 +121,7 @@ func (a *agentLoader) addSink(name settings.Name, n *settings.Node) {
 	var common layout.AgentSink
 	c, faults := a.component(component.KindSink, n, s, &common)
 	sink := sinkOf(name.Text, c, common.Sink)
+	sink.Digest = a.digestOf(n, c)
 	switch {
 	case faults["channel"] || faults["from"]:
 		a.miswired = true

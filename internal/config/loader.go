@@ -65,7 +65,6 @@ func (l *loader) component(kind component.Kind, n *settings.Node, s settings.Sco
 		switch {
 		case def.Kind.Serves(kind) && def.Type == typ.Text:
 			c := component.Configured{Definition: def, Settings: def.NewSettings()}
-			c.Digest = def.Type + " " + l.Digest(n, c.Settings)
 			return c, l.Decode(n, s, common, c.Settings)
 		case def.Kind.Serves(kind):
 			types = append(types, def.Type)

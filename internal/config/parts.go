@@ -34,6 +34,8 @@ type Report struct {
 type Processor struct {
 	Name string
 	component.Configured
+	// Digest is empty for a bolt: the topology's covers it.
+	Digest  Digest
 	OnError OnError
 }
 
@@ -41,6 +43,8 @@ type Processor struct {
 type Sink struct {
 	Name string
 	component.Configured
+	// Digest is empty in a topology, whose own covers it.
+	Digest  Digest
 	OnError OnError
 	Batch   Batch
 	// Channel names the channel that an agent's sink drains.

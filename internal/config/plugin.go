@@ -63,7 +63,7 @@ func (l *loader) plugin(kind component.Kind, path string, n *settings.Node, s se
 	}
 	c, err := p.Configure(context.Background(), kind, own)
 	l.ReportInvalid(n, s, err)
-	l.pluginDigests += c.Digest
+	l.pluginDigests += string(l.digestOf(n, c))
 	return c, faults
 }
 

@@ -72,7 +72,7 @@ func TestADigestChangesWithAComponentsOwnSettingsAlone(t *testing.T) {
 		{"one", "two", true, false},
 	} {
 		is := mustParse(t, strings.Replace(text, c.old, c.new, 1)).Agent
-		if was.Sources[0].Same(is.Sources[0].Configured) != c.source || was.Sinks[0].Same(is.Sinks[0].Configured) != c.sink {
+		if was.Sources[0].Digest.Same(is.Sources[0].Digest) != c.source || was.Sinks[0].Digest.Same(is.Sinks[0].Digest) != c.sink {
 			t.Errorf("with %q, the source should be the same: %t; and the sink: %t", c.new, c.source, c.sink)
 		}
 	}

@@ -41,7 +41,9 @@ func Inspect(ctx context.Context, spec Spec) (*Plugin, error) {
 			if t, err = structOf(c.Settings, 0); err != nil {
 				err = spec.blame(fmt.Errorf("its description of its %s is faulty: %w", kind, err))
 			}
-			p.Components = append(p.Components, component.Describing(kind, spec.Name(), c.Summary, func() any { return reflect.New(t).Interface() }))
+			p.Components = append(p.Components, component.Definition{
+				Kind: kind, Type: spec.Name(), Summary: c.Summary, NewSettings: func() any { return reflect.New(t).Interface() },
+			})
 		}
 	}
 	if err == nil && len(p.Components) == 0 {
@@ -111,7 +113,7 @@ func (p *Plugin) Configure(ctx context.Context, kind component.Kind, settings an
 	default:
 		d = component.DefineSink(d.Type, d.Summary, openSink)
 	}
-	return component.Configured{Definition: d, Settings: s, Digest: s.digest()}, nil
+	return component.Configured{Definition: d, Settings: s}, nil
 }
 
 // Settings stand for a plugin's own, and tell what it has said of them.
@@ -122,8 +124,8 @@ type Settings struct {
 	said *wire.CheckResponse
 }
 
-// digest differs once the file has been replaced, so that a reload starts the new one.
-func (s *Settings) digest() string {
+// Digest sums the settings up. It differs once the file has been replaced, so that a reload starts the new one.
+func (s *Settings) Digest() string {
 	info, err := os.Stat(s.spec.Path)
 	if err != nil {
 		return ""
