@@ -59,7 +59,8 @@ type SourceDescription struct {
 	Resumes bool
 	// Acknowledges says that the other side learns what is durable, and can send the rest again.
 	Acknowledges bool
-	// Claims names what no other source can use at the same time, such as "tcp 127.0.0.1:5140".
+	// Claims names what no other source can use at the same time, such as "standard input". A port is
+	// written "tcp HOST:PORT" or "udp HOST:PORT": a reload then waits for it whatever the host.
 	Claims []string
 }
 

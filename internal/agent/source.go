@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/internal/backoff"
@@ -58,17 +57,7 @@ func (s *source) free() {
 
 // holdsClaimOf reports whether it may still have a port or the like that another source needs.
 func (s *source) holdsClaimOf(other *source) bool {
-	if wake.IsClosed(s.done) {
-		return false
-	}
-	// One port is taken to be one thing, as 0.0.0.0 overlaps with every address.
-	withoutHost := func(claim string) string {
-		kind, rest, _ := strings.Cut(claim, " ")
-		return kind + " " + rest[strings.LastIndexByte(rest, ':')+1:]
-	}
-	return slices.ContainsFunc(s.config.Describe().Claims, func(held string) bool {
-		return slices.ContainsFunc(other.config.Describe().Claims, func(needed string) bool { return withoutHost(held) == withoutHost(needed) })
-	})
+	return !wake.IsClosed(s.done) && overlap(s.config.Describe().Claims, other.config.Describe().Claims)
 }
 
 // start runs the source in the background. reading ends when the agent stops reading.
