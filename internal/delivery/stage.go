@@ -42,14 +42,14 @@ type Stage struct {
 // Replace says that the stage must hold no batch for long: a reload has replaced it, perhaps to mend what
 // it keeps retrying, or the agent is stopping. What it has not got through a little later becomes dead
 // letters. It may be called from any goroutine.
-func (s *Stage) Replace() {
-	time.AfterFunc(replaceTime, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.replaced = true; s.interrupt != nil {
-			s.interrupt(component.ErrReplaced)
-		}
-	})
+func (s *Stage) Replace() { time.AfterFunc(replaceTime, s.replaceNow) }
+
+func (s *Stage) replaceNow() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.replaced = true; s.interrupt != nil {
+		s.interrupt(component.ErrReplaced)
+	}
 }
 
 // Close is for a stage that is to get no more batches. It interrupts a Run, and closes the processor. A later
@@ -59,11 +59,7 @@ func (s *Stage) Close() {
 	if !closes {
 		return
 	}
-	s.mu.Lock()
-	if s.replaced = true; s.interrupt != nil {
-		s.interrupt(component.ErrReplaced)
-	}
-	s.mu.Unlock()
+	s.replaceNow()
 	s.calling.Lock()
 	defer s.calling.Unlock()
 	if !s.closed {
@@ -122,7 +118,6 @@ func (s *Stage) Apply(ctx context.Context, b *event.Batch) error {
 	} else if errors.Is(err, guard.ErrPanic) {
 		return s.applyInHalves(ctx, b)
 	} else if err != nil {
-		s.Part.Recovered(stageTrouble)
 		policy.OnError = config.DeadLetter
 	}
 
@@ -177,12 +172,16 @@ func (s *Stage) process(ctx context.Context, b *event.Batch) error {
 	ctx, release := s.interruptible(ctx)
 	defer release(nil)
 	var retries backoff.Backoff
-	counted := false
-	for first := true; ; first = false {
+	counted, troubled := false, false
+	defer func() {
+		if troubled { // no later batch would end it, unless that had an outage too
+			s.Part.Forget(stageTrouble)
+		}
+	}()
+	for {
 		err := s.call(ctx, b)
 		if errors.Is(err, guard.ErrPanic) {
 			if s.rollBack(b); b.Len() > 1 {
-				s.Part.Recovered(stageTrouble)
 				return err
 			}
 			b.At(0).Fail(err)
@@ -197,12 +196,14 @@ func (s *Stage) process(ctx context.Context, b *event.Batch) error {
 			err = retried(b, failures[0])
 		}
 		if err == nil {
-			if !first {
+			if troubled {
+				troubled = false
 				s.Part.Recovered(stageTrouble)
 			}
 			return nil
 		}
 		if ctx.Err() == nil {
+			troubled = true
 			s.Part.Trouble(stageTrouble, err)
 		}
 		if retries.Sleep(ctx) == nil {

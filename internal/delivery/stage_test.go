@@ -119,6 +119,38 @@ func TestAReplacedProcessorThatIsInAnOutageLeavesDeadLetters(t *testing.T) {
 	})
 }
 
+func TestTheTroubleOfAStageEndsWithItsBatchAndHasRecoveredOnlyIfThatGotThrough(t *testing.T) {
+	for name, c := range map[string]struct {
+		interrupt func(s *Stage, revoke func())
+		recovered bool
+	}{
+		"the outage ends":          {func(*Stage, func()) {}, true},
+		"the partition is revoked": {func(_ *Stage, revoke func()) { revoke() }, false},
+		"the stage is replaced":    {func(s *Stage, _ func()) { s.Replace() }, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var log strings.Builder
+				m := monitor.New(zerolog.New(&log))
+				stage := &Stage{
+					Policy:    Policy{Part: m.Part(monitor.Bolt, "away"), DeadLetters: &DeadLetters{Hold: func(*event.Batch) {}}},
+					Processor: &shouter{outages: 1000},
+				}
+				ctx, revoke := context.WithCancel(t.Context())
+				defer revoke()
+				time.AfterFunc(time.Second, func() { c.interrupt(stage, revoke) })
+				if err := stage.Run(ctx, fill(new(event.Batch), kt.Lines(0, 3))); !errors.Is(err, ctx.Err()) {
+					t.Errorf("got %v", err)
+				}
+				kt.SameLines(t, m.Troubles(), nil)
+				if !strings.Contains(log.String(), errOutage.Error()) || strings.Contains(log.String(), "recovered") != c.recovered {
+					t.Errorf("the log is:\n%s", &log)
+				}
+			})
+		})
+	}
+}
+
 func TestWhatThereIsNoTimeToSetAsideAtAStopIsNotTakenForSaved(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		letters, r := newRig(t, 1<<20), newRig(t, 64<<20)

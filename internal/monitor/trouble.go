@@ -67,6 +67,14 @@ func (p *Part) Recovered(with string) {
 	}
 }
 
+// Forget drops a trouble without a word. It is for work that has ended without getting through, as at a stop
+// or when its partition is gone.
+func (p *Part) Forget(with string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.troubles, with)
+}
+
 // ForgetTroubles drops all troubles but one without a word, as the instance that had them is gone.
 func (p *Part) ForgetTroubles(except string) {
 	p.mu.Lock()

@@ -100,3 +100,15 @@ func TestReadinessFollowsTheSinksAndNotTheSources(t *testing.T) {
 	sink.Recovered("delivery")
 	want(t, m.notReady())
 }
+
+func TestAForgottenTroubleIsNotSaidToHaveRecovered(t *testing.T) {
+	var log lines
+	m := New(zerolog.New(&log))
+	p := m.Part(Sink, "out")
+	p.Trouble("a", errors.New("a is away"))
+	p.Trouble("b", errors.New("b is away"))
+	p.Forget("a")
+	p.Recovered("a")
+	want(t, m.Troubles(), "sink out: b is away")
+	want(t, log, `{"level":"warn","sink":"out","message":"a is away"}`, `{"level":"warn","sink":"out","message":"b is away"}`)
+}

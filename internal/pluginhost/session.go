@@ -274,8 +274,15 @@ func (s *session) close(ctx context.Context) error {
 	s.kill(errClosed)
 	for subject, troubled := range s.subjects {
 		if troubled {
-			s.env.Report.Recovered(subject)
+			forget(s.env.Report, subject)
 		}
 	}
 	return s.closing
+}
+
+// forget ends a trouble of a plugin that is gone, which is no recovery. Only a daemon's reporter keeps troubles.
+func forget(report component.Reporter, with string) {
+	if keeper, ok := report.(interface{ Forget(with string) }); ok {
+		keeper.Forget(with)
+	}
 }

@@ -84,7 +84,7 @@ func (s *stint) hear(resp *wire.Response) error {
 
 func (p *source) Run(ctx context.Context, in component.Intake) error {
 	p.note(in.Saved())
-	defer p.env.Report.Recovered(sourceTrouble)
+	defer forget(p.env.Report, sourceTrouble)
 	for retries := new(backoff.Backoff); ; {
 		var err error
 		if p.stint == nil {
