@@ -31,8 +31,10 @@ type Channel struct {
 	returned []load // taken and not confirmed; they come before loads
 	doubt    doubt
 
-	mu       sync.Mutex
-	stranded []*event.Batch // volatile, and still waiting for room when the daemon gave up
+	// stranded has the volatile batches that were still waiting for room when the daemon gave up. Unlike returned, it
+	// is filled by senders while a Drain may still run, and is never delivered.
+	stranding sync.Mutex
+	stranded  []*event.Batch
 }
 
 // A Drain empties a channel, and confirms its loads in their order.
@@ -115,8 +117,8 @@ func (c *Channel) put(ctx context.Context, p *parcel) error {
 
 // strand keeps a batch that put has given up, for Salvage.
 func (c *Channel) strand(b *event.Batch) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.stranding.Lock()
+	defer c.stranding.Unlock()
 	c.stranded = append(c.stranded, b)
 }
 
