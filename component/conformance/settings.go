@@ -46,7 +46,7 @@ func (t *trial) lookup(name string) (string, bool) {
 
 // reserved has the settings that the engine takes for itself, beside a component's own.
 var reserved = map[component.Kind]string{
-	component.KindSource:    "type plugin fields processors channels route renamed_from",
+	component.KindSource:    "type plugin fields anonymous processors channels route renamed_from",
 	component.KindProcessor: "type plugin from on_error parallelism grouping group_by grouping_from tick partitions max_state",
 	component.KindBolt:      "type plugin from on_error parallelism grouping group_by grouping_from tick partitions max_state",
 	component.KindSink:      "type plugin from on_error batch channel priority",
