@@ -11,7 +11,7 @@ import (
 )
 
 // secretWords mark the settings, and the lines, whose text no message may repeat.
-var secretWords = regexp.MustCompile(`(?i)\b(password|\w*secret)['"]?\s*(:|$)`)
+var secretWords = regexp.MustCompile(`(?i)\b(password|token|\w*secret|secret_key|access_key)['"]?\s*(:|$)`)
 
 // syntaxProblem looks at the line for the usual causes, which the parser's own words do not reveal.
 func syntaxProblem(text string, err error) *Problem {
