@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/millrace-io/millrace/component"
-	"github.com/millrace-io/millrace/internal/settings"
 	"github.com/millrace-io/millrace/internal/settings/layout"
 )
 
@@ -125,20 +124,5 @@ func (a *agentLoader) warnOfLoss() {
 		if channel, found := a.MemoryChannelOf(source); found && source.Volatile() {
 			a.warn(a.owners[source.Name], "cannot read its events again, so a crash loses those in the memory channel %s: use a disk channel", channel)
 		}
-	}
-}
-
-// refuseAudit is for a topology's sinks.
-func (l *loader) refuseAudit(sink *Sink, n *settings.Node, s settings.Scope) {
-	if sink.Describe().Audit {
-		l.Report(s, n.Locate("audit", s.Place), "audit: it is only for an agent's sinks, as partitions move between runners and bolts reorder "+
-			"and merge events: remove it, and use delivery: exactly-once")
-	}
-}
-
-// refuseExactlyOnce is for a topology's sinks.
-func (l *loader) refuseExactlyOnce(sink *Sink, n *settings.Node, s settings.Scope) {
-	if sink.Describe().ExactlyOnce {
-		l.Report(s, n.Locate("delivery", s.Place), "delivery: in a topology, write it at the top of the file: it holds for all Kafka sinks")
 	}
 }

@@ -158,8 +158,7 @@ func (t *topologyLoader) addSink(name string, n *settings.Node, s settings.Scope
 	c, faults := t.component(component.KindSink, n, s, &common)
 	t.miswired = t.miswired || faults["from"]
 	sink := sinkOf(name, c, common.Sink)
-	t.refuseExactlyOnce(&sink, n, s)
-	t.refuseAudit(&sink, n, s)
+	t.refuseAgentsSettings(sink.Describe(), n, s)
 	if len(common.From) > 0 {
 		sink.From = t.streams(s, common.From)
 	} else if common.From != nil {
@@ -169,4 +168,15 @@ func (t *topologyLoader) addSink(name string, n *settings.Node, s settings.Scope
 		t.Report(s, n.Locate("batch", s.Place), "batch cannot go with exactly-once, as a transaction ends only where an offset does: use linger and max_batch_size")
 	}
 	t.Sinks = append(t.Sinks, sink)
+}
+
+// refuseAgentsSettings refuses what a sink can do only in an agent.
+func (t *topologyLoader) refuseAgentsSettings(d component.Description, n *settings.Node, s settings.Scope) {
+	if d.ExactlyOnce {
+		t.Report(s, n.Locate("delivery", s.Place), "delivery: in a topology, write it at the top of the file: it holds for all Kafka sinks")
+	}
+	if d.Audit {
+		t.Report(s, n.Locate("audit", s.Place), "audit: it is only for an agent's sinks, as partitions move between runners and bolts reorder "+
+			"and merge events: remove it, and use delivery: exactly-once")
+	}
 }

@@ -3,8 +3,6 @@ package config
 import (
 	"slices"
 	"strings"
-
-	"github.com/millrace-io/millrace/component"
 )
 
 // sortBolts puts each bolt after those that feed it, and otherwise keeps the file's order. It reports
@@ -90,11 +88,7 @@ func (t *topologyLoader) finishWiring() {
 
 func (t *topologyLoader) warnOfLoops() {
 	for _, sink := range t.Sinks {
-		describer, ok := sink.Settings.(component.Describer)
-		if !ok {
-			continue
-		}
-		for _, topic := range describer.Describe().Topics {
+		for _, topic := range sink.Describe().Topics {
 			if spout, read := t.SpoutOf(topic); read && t.feeds(spout.Name, sink.From) {
 				t.warn(t.owners[sink.Name], "writes the topic %q, which spout %q reads: events may go round without end", topic, spout.Name)
 			}

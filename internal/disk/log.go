@@ -25,6 +25,7 @@ import (
 	"time"
 
 	"github.com/millrace-io/millrace/internal/monitor"
+	"github.com/millrace-io/millrace/internal/wake"
 )
 
 // WhenFull says what a log does when it has no room.
@@ -181,12 +182,7 @@ func (l *Log) Close() error {
 	}
 }
 
-func (l *Log) wakeWriter() {
-	select {
-	case l.wake <- struct{}{}:
-	default:
-	}
-}
+func (l *Log) wakeWriter() { wake.Poke(l.wake) }
 
 // announce wakes all who await a change. The caller holds mu.
 func (l *Log) announce() {

@@ -3,6 +3,8 @@ package shell
 import (
 	"io"
 	"sync"
+
+	"github.com/millrace-io/millrace/internal/wake"
 )
 
 // An outbox writes to the child, so that nobody else waits for it to read.
@@ -19,7 +21,7 @@ func (o *outbox) post(messages []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.queue = append(o.queue, messages)
-	o.signal()
+	wake.Poke(o.wake)
 }
 
 // answer copies task ids, which go ahead of the queue: the child is waiting for them.
@@ -27,14 +29,7 @@ func (o *outbox) answer(tasks []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.answers = append(o.answers, tasks...)
-	o.signal()
-}
-
-func (o *outbox) signal() {
-	select {
-	case o.wake <- struct{}{}:
-	default:
-	}
+	wake.Poke(o.wake)
 }
 
 // take appends what is to be written next.
