@@ -63,11 +63,11 @@ func (t *Topology) InTransaction(s Sink) bool {
 // Lands reports whether a sink keeps offsets of its own. It must be able to, and be fed straight from the spouts: by
 // bolts that give the same for a record whenever it is read again.
 func (t *Topology) Lands(s Sink) bool {
-	return s.Describe().OwnOffsets && t.Group == "" && t.Detour(s.From...) == ""
+	return s.Describe().OwnOffsets && t.Group == "" && t.detour(s.From...) == ""
 }
 
-// Detour names a bolt on the way to some streams that has state or ticks or remembers keys, or is empty.
-func (t *Topology) Detour(streams ...string) string {
+// detour names a bolt on the way to some streams that has state or ticks or remembers keys, or is empty.
+func (t *Topology) detour(streams ...string) string {
 	feeds := map[string]bool{}
 	for _, stream := range streams {
 		feeds[Feeder(stream)] = true

@@ -83,7 +83,7 @@ func (t *topologyLoader) checkLanders() {
 		if !t.Lands(sink) {
 			if sink.Describe().OwnOffsets {
 				t.warn(s, "it is behind bolt %q, so it delivers at least once, and every few seconds: for exactly once, "+
-					"send that bolt's output to a topic, and read it with another spout", t.Detour(sink.From...))
+					"send that bolt's output to a topic, and read it with another spout", t.detour(sink.From...))
 			}
 			continue
 		}

@@ -19,8 +19,8 @@ import (
 	"github.com/millrace-io/millrace/sources/file"
 )
 
-// ErrUnknown says that a configuration has no component of the name that a letter has.
-var ErrUnknown = errors.New("it is not in the configuration")
+// errUnknown says that a configuration has no component of the name that a letter has.
+var errUnknown = errors.New("it is not in the configuration")
 
 // Result counts what became of one component's letters.
 type Result struct {
@@ -91,7 +91,7 @@ func runAgent(ctx context.Context, c *config.Agent, name string, opener config.P
 		}
 	}
 	if len(part.Sinks) == 0 {
-		return agent.Totals{}, ErrUnknown
+		return agent.Totals{}, errUnknown
 	}
 	letters := &file.Settings{Paths: []string{settings.LiteralGlob(c.DeadLetterDir()) + "/*.ndjson"}}
 	letters.MaxEventSize = maxLetter
@@ -151,7 +151,7 @@ func runTopology(ctx context.Context, c *config.Topology, name string, opener co
 		}
 	}
 	if len(part.Sinks) == 0 {
-		return agent.Totals{}, ErrUnknown
+		return agent.Totals{}, errUnknown
 	}
 	return runner.Run(ctx, part, options, nil)
 }
