@@ -14,7 +14,6 @@ type landing struct {
 	shaper *shaper
 	lane   *ledger.Lane
 	lot    *lot
-	begun  bool
 }
 
 // Land implements component.Lander.
@@ -35,14 +34,7 @@ func (t *table) Land(ctx context.Context, p component.Partition, from int64) (co
 }
 
 func (l *landing) Write(ctx context.Context, b *event.Batch) error {
-	prepare := func() error { return l.shaper.prepare(ctx, b) }
-	if !l.begun { // the settings may name columns that the stored schema lacks
-		if err := prepare(); err != nil {
-			return err
-		}
-		l.begun = true
-	}
-	rejected, err := l.shaper.shape(b, prepare, l.lot.add)
+	rejected, err := l.shaper.shape(ctx, b, l.lot.add)
 	if err != nil {
 		return err
 	}

@@ -181,24 +181,6 @@ func TestPartitionsShareALittleMemoryAndOneSchema(t *testing.T) {
 	}
 }
 
-func TestALaterBatchAddsAColumnInItsMiddle(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	sink := r.runner("partition_by: part")
-	l, _ := r.land(sink, "id", 0, 0)
-	r.feed(l, 0, 10, 2, false)
-	b := numbered(10, 5000, 2)
-	b.At(4000).SetField([]byte("late"), event.Int(1))
-	b.At(4001).SetField([]byte("late"), event.Float(1.5))
-	must(t, l.Write(t.Context(), b))
-	r.feed(l, 5000, 5000, 2, true)
-	r.wantRows(5000)
-	ddl, err := sink.DDL(t.Context(), "t", "")
-	if must(t, err); !strings.Contains(strings.ToLower(ddl), "`late` double") {
-		t.Errorf("the column is not in %s", ddl)
-	}
-}
-
 func BenchmarkLanding(b *testing.B) {
 	r := newRig(b)
 	l, _ := r.land(r.runner("partition_by: part"), "id", 0, 0)

@@ -50,16 +50,13 @@ func (r *relay) Send(ctx context.Context, b *event.Batch) (component.Wait, error
 		r.background.Go(func() { r.end(r.run(r.life)) })
 		r.background.Go(func() { r.sweep(r.life) })
 	})
-	if err := r.shaper.prepare(ctx, b); err != nil {
-		return nil, err
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.filling == nil {
 		r.filling = &shipment{lot: r.newLot(), published: make(chan struct{})}
 	}
 	s := r.filling
-	rejected, err := r.shaper.shape(b, nil, s.add)
+	rejected, err := r.shaper.shape(ctx, b, s.add)
 	if err != nil {
 		s.drop()
 		r.filling = nil
@@ -67,7 +64,7 @@ func (r *relay) Send(ctx context.Context, b *event.Batch) (component.Wait, error
 		return nil, err
 	}
 	if len(rejected) == b.Len() {
-		return nil, rejected
+		return nil, outcome(rejected)
 	}
 	s.bytes += b.Size()
 	wake.Poke(r.sent)

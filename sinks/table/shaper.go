@@ -28,8 +28,8 @@ func (t *table) newShaper() (*shaper, error) {
 	return &shaper{Shaper: inner, schemas: t.schemas}, nil
 }
 
-// prepare stores the schema that a batch needs. It comes before shape, at least for a shaper's first batch.
-func (s *shaper) prepare(ctx context.Context, b *event.Batch) error {
+// widen stores the schema that a batch needs.
+func (s *shaper) widen(ctx context.Context, b *event.Batch) error {
 	for {
 		if latest := s.schemas.latest.Load(); latest != s.Schema() {
 			if err := s.Adopt(latest); err != nil {
@@ -46,17 +46,18 @@ func (s *shaper) prepare(ctx context.Context, b *event.Batch) error {
 	}
 }
 
-// shape lends a batch's rows to keep, in pieces. For a batch that is not prepared, it calls prepare at the first
-// event that does not fit; that saves a pass over all other batches.
-func (s *shaper) shape(b *event.Batch, prepare func() error, keep func(rows []byte) error) (rejected component.Rejected, err error) {
+// shape lends a batch's rows to keep, in pieces. It looks for new columns at the first event that does not fit,
+// which spares all other batches that pass.
+func (s *shaper) shape(ctx context.Context, b *event.Batch, keep func(rows []byte) error) (rejected component.Rejected, err error) {
 	s.piece.Reset()
+	widened := false
 	for i := range b.Len() {
 		folder, row, err := s.Append(s.folder[:0], s.row[:0], b.At(i))
-		if err != nil && prepare != nil {
-			if err := prepare(); err != nil {
+		if err != nil && !widened {
+			if err := s.widen(ctx, b); err != nil {
 				return nil, err
 			}
-			prepare = nil
+			widened = true
 			folder, row, err = s.Append(s.folder[:0], s.row[:0], b.At(i))
 		}
 		if err != nil {

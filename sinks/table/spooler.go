@@ -29,6 +29,8 @@ type spooler struct {
 	maxSize int64
 	shaper  *shaper
 	labeled *columns.Schema
+	rows    []byte // of the batch in hand
+	pieces  []int  // their sizes
 	// flushes takes channels to close once the spool is empty.
 	flushes chan chan struct{}
 
@@ -80,20 +82,16 @@ func (s *spooler) Send(ctx context.Context, b *event.Batch) (component.Wait, err
 	defer cancel(nil)
 	defer context.AfterFunc(s.life, func() { cancel(context.Cause(s.life)) })()
 
-	if err := s.shaper.prepare(ctx, b); err != nil {
+	// Shaping may wait for the store to take a new column. Rows that were in the spool by then would come twice after a stop.
+	s.rows, s.pieces = s.rows[:0], s.pieces[:0]
+	rejected, err := s.shaper.shape(ctx, b, func(piece []byte) error {
+		s.rows, s.pieces = append(s.rows, piece...), append(s.pieces, len(piece))
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
-	if schema := s.shaper.Schema(); schema != s.labeled {
-		if err := s.spool.SetSchema(schema.JSON()); err != nil {
-			return nil, err
-		}
-		s.labeled = schema
-	}
-	var ticket int64
-	rejected, err := s.shaper.shape(b, nil, func(rows []byte) (err error) {
-		ticket, err = s.spool.Append(ctx, rows)
-		return err
-	})
+	ticket, err := s.store(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -103,6 +101,24 @@ func (s *spooler) Send(ctx context.Context, b *event.Batch) (component.Wait, err
 		}
 		return outcome(rejected)
 	}, nil
+}
+
+// store appends the shaped rows to the spool, after the schema that they need.
+func (s *spooler) store(ctx context.Context) (ticket int64, err error) {
+	if schema := s.shaper.Schema(); schema != s.labeled {
+		if err := s.spool.SetSchema(schema.JSON()); err != nil {
+			return 0, err
+		}
+		s.labeled = schema
+	}
+	rest := s.rows
+	for _, size := range s.pieces {
+		if ticket, err = s.spool.Append(ctx, rest[:size]); err != nil {
+			return 0, err
+		}
+		rest = rest[size:]
+	}
+	return ticket, nil
 }
 
 // Flush implements component.Flusher.

@@ -8,17 +8,10 @@ import (
 )
 
 // Grow returns the wider schema that a batch needs, or nil if the present one will do. It changes nothing: store
-// the result and Adopt it, or Adopt another runner's and ask again. Call it for the first batch, and before taking
-// an error of Append for final.
+// the result and Adopt it, or Adopt another runner's and ask again. Call it before taking an error of Append for final.
 func (s *Shaper) Grow(b *event.Batch) *Schema {
 	if b.Len() == 0 {
 		return nil
-	}
-	if !s.undeclared {
-		probe := grower{settings: s.settings, layout: s.layout, adds: s.adds(), room: s.room, probes: true}
-		if probe.batch(b, nil); !probe.needed {
-			return nil
-		}
 	}
 	// An event that passes the cap on columns will be rejected, so it is left out and does not use them up.
 	var oversized []int
@@ -87,15 +80,13 @@ func (n *node) declare(d *node) {
 	}
 }
 
-// A grower widens the nodes of its layout to hold a batch. One that probes only finds out whether that is needed.
+// A grower widens the nodes of its layout to hold a batch.
 type grower struct {
 	settings *Settings
 	layout   *layout
 	adds     bool
 	room     int
-
-	probes, needed bool
-	full           bool
+	full     bool
 }
 
 // maxOversized bounds how often Grow starts again for one batch.
@@ -105,13 +96,13 @@ const maxOversized = 8
 func (g *grower) batch(b *event.Batch, without []int) int {
 	root := g.layout.root
 	other := func(field []byte, v event.Value) { g.add(root, field, v) }
-	for i := 0; i < b.Len() && !g.needed; i++ {
+	for i := range b.Len() {
 		if slices.Contains(without, i) {
 			continue
 		}
 		e := b.At(i)
 		g.layout.gather(e, other)
-		if g.members(root); g.full && g.adds && !g.probes && len(without) < maxOversized {
+		if g.members(root); g.full && g.adds && len(without) < maxOversized {
 			return i
 		}
 		for j, k := range g.layout.keys {
@@ -127,8 +118,6 @@ func (g *grower) key(k *binding, v event.Value) {
 	seen := kindOf(v)
 	switch {
 	case seen == kindNull || seen >= kindList || seen == kindString && len(v.Bytes()) == 0:
-	case g.probes:
-		g.needed = true
 	case !isKeyKind(seen) || k.fresh && k.Kind != seen:
 		k.Kind, k.fresh = kindString, true
 	default:
@@ -143,9 +132,6 @@ func (g *grower) add(b *binding, field []byte, v event.Value) {
 	}
 	if g.room <= 0 {
 		g.full = g.full || !v.IsNull()
-		return
-	}
-	if g.needed = g.probes; g.probes {
 		return
 	}
 	n := &node{Field: string(field)}
@@ -171,9 +157,6 @@ func (g *grower) value(b *binding, v event.Value) {
 		return
 	}
 	if b.Kind == kindNull || b.fresh && b.Kind != seen {
-		if g.needed = g.probes; g.probes {
-			return
-		}
 		b.become(seen)
 	}
 	switch {

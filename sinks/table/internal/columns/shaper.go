@@ -17,14 +17,16 @@ type Shaper struct {
 	zone       *time.Location
 	schema     *Schema
 	layout     *layout
-	room       int  // for more columns
-	undeclared bool // the settings name something that the schema lacks
+	undeclared bool // there is no schema, or the settings name something that it lacks
 
 	cells int
 	text  []byte
 }
 
-var errNoColumns = errors.New("no column has a type yet, as all values have been null: declare one in columns, or add time")
+var (
+	errUndeclared = errors.New("the table lacks columns that the settings name")
+	errNoColumns  = errors.New("no column has a type yet, as all values have been null: declare one in columns, or add time")
+)
 
 // NewShaper returns a shaper for a stored schema, or for nil if the table has none yet. Its error is that of Fits.
 func NewShaper(settings *Settings, schema *Schema) (*Shaper, error) {
@@ -47,7 +49,6 @@ func (s *Shaper) Adopt(schema *Schema) error {
 		return err
 	}
 	s.schema, s.layout = schema, newLayout(s.settings, schema)
-	s.room = maxColumns - schema.root.clone().count()
 	s.undeclared = !schema.Covers(schema.withDeclared(s.settings))
 	return nil
 }
@@ -55,11 +56,11 @@ func (s *Shaper) Adopt(schema *Schema) error {
 func (s *Shaper) adds() bool { return s.settings.Schema != "ignore" && s.settings.Schema != "match" }
 
 // Append appends an event's folder, such as status=200/day=2026-01-02 (no slash at either end; empty without
-// partition_by), and its encoded row, which does not hold its own length. An error is about this event alone,
-// and leaves both buffers as they were.
+// partition_by), and its encoded row, which does not hold its own length. An error leaves both buffers as
+// they were. Once Grow has nothing to add for the event's batch, it is about this event alone.
 func (s *Shaper) Append(folder, row []byte, e event.Event) (newFolder, newRow []byte, err error) {
-	if s.schema == nil {
-		return folder, row, errNoColumns
+	if s.undeclared {
+		return folder, row, errUndeclared
 	}
 	if newFolder, err = s.appendFolder(folder, e); err != nil {
 		return folder, row, err

@@ -34,9 +34,6 @@ func accessLog(t tester, rows int) (*table, *event.Batch) {
 func shapeAll(x *table, b *event.Batch) func() {
 	var folder, row []byte
 	return func() {
-		if x.Grow(b) != nil {
-			x.t.Fatalf("the schema grows")
-		}
 		for i := range b.Len() {
 			var err error
 			if folder, row, err = x.Append(folder[:0], row[:0], b.At(i)); err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/millrace-io/millrace/sinks/table/internal/store"
 )
 
-// Commit publishes every file that has been staged since the last commit and not discarded, and moves the
+// Commit publishes every file that has been staged since the last commit, and moves the
 // position to next, both or neither. It finishes those that are not finished. There may be no file at all.
 //
 // After an error it is not known which of the two it was: close the lane, open it again, and go on from its position.

@@ -80,7 +80,7 @@ func (n *Lane) inOrder() []*File {
 // Name returns the name that the file will have in the table.
 func (f *File) Name() string { return f.move.Final }
 
-// Write goes to a local disk with no buffer. After an error the lane cannot commit unless the file is discarded.
+// Write goes to a local disk with no buffer. After an error the lane cannot commit.
 func (f *File) Write(p []byte) (n int, err error) {
 	if f.failed == nil {
 		n, f.failed = f.writer.Write(p)
@@ -95,14 +95,4 @@ func (f *File) Finish(ctx context.Context) error {
 		f.finished = true
 	}
 	return f.failed
-}
-
-// Discard leaves the file out of the next commit. It counts as a call on the lane.
-func (f *File) Discard(ctx context.Context) error {
-	if !f.lane.files[f] {
-		return nil
-	}
-	delete(f.lane.files, f)
-	f.writer.Abort()
-	return f.lane.staged.delete(ctx, []string{f.move.Staged})
 }

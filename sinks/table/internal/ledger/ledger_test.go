@@ -71,7 +71,6 @@ func TestReadersSeeFilesOnlyOnceTheyAreCommitted(t *testing.T) {
 	l := inFolder(t)
 	n := open(t, l, Position{})
 	top, deep := stage(t, n, ""), stage(t, n, "_a=1/b=中")
-	check(t, stage(t, n, "a=2").Discard(t.Context()))
 	check(t, top.Finish(t.Context()))
 	wantFiles(t, l, ".parquet")
 	check(t, n.Commit(t.Context(), 5))
