@@ -47,7 +47,11 @@ func (s *Settings) Validate() error {
 func (s *Settings) token() (string, error) {
 	switch {
 	case s.TokenFile != "":
-		return certs.ReadSecret("token_file", s.TokenFile)
+		token, err := certs.ReadSecret("token_file", s.TokenFile)
+		if err == nil && strings.TrimSpace(token) == "" {
+			return "", component.Invalid("token_file", "%s holds only white space: write the token into it", s.TokenFile)
+		}
+		return token, err
 	case s.Token != nil:
 		return string(*s.Token), nil
 	}

@@ -162,6 +162,8 @@ func TestOnlyTheTokenThatTheFileHasNowIsLetIn(t *testing.T) {
 		wantAnswer(t, r.post("b", header), 401, "Bearer TOKEN")
 	}
 	want(t, r.post("c", "Authorization: bearer new"), "200")
+	must(t, os.WriteFile(file, []byte(" \n"), 0o600))
+	wantAnswer(t, r.post("d", "Authorization: Bearer"), 503, "token")
 	must(t, os.Remove(file))
 	wantAnswer(t, r.post("d"), 503, "token")
 	want(t, r.taken(), "a|c")
