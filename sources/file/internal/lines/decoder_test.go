@@ -28,6 +28,17 @@ func TestLinesEndAtLFOrCRLF(t *testing.T) {
 	})
 }
 
+func TestAFileOfLoneCRsIsOneLineWithAWarning(t *testing.T) {
+	const warning = "lone CR"
+	runExamples(t, map[string]example{
+		"short":  {file: "a\rb\rc\r", want: []string{"a\rb\rc"}, warning: warning},
+		"long":   {settings: Settings{MaxEventSize: 4}, file: "a\rb\rc\r", want: []string{"a\rb\r <1+>", "c <2>"}, warning: warning},
+		"marked": {file: inCharset(t, "utf-16le", "\ufeffa\rb\r"), want: []string{"a\rb"}, warning: warning},
+
+		"not a progress bar after other lines": {file: "begun\n1%\r2%\r", want: []string{"begun", "1%\r2%"}},
+	})
+}
+
 func TestLongLinesGoOutInMarkedParts(t *testing.T) {
 	const warning = "raise max_event_size"
 	tiny := Settings{MaxEventSize: 4}

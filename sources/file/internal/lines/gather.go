@@ -76,6 +76,9 @@ func (s *scan) extend(from stream, g *group) bool {
 func (s *scan) add(from stream, g *group) {
 	start := s.offset + int64(g.first.start)
 	e := s.b.Add(g.body, start, s.offset+int64(g.last.end))
+	if (g.first.cut || g.first.unterminated) && from == ownLines && s.warning == nil {
+		s.warning = checkEndings(start, g.body)
+	}
 	if from != ownLines {
 		e.SetTime(g.first.time)
 		e.SetField([]byte("stream"), event.String(from.String()))

@@ -2,6 +2,7 @@ package lines
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"unicode/utf8"
 )
@@ -95,4 +96,14 @@ func manyReplaced(text []byte) bool {
 		}
 	}
 	return replaced >= 4 && replaced*10 >= others
+}
+
+// checkEndings is for a line whose end was not found. It returns a warning if that is the file's first, and has CRs
+// in it. They stay text all the same: a progress bar whose LF is yet to come looks no different.
+func checkEndings(start int64, text []byte) error {
+	if start > int64(len(bomUTF8)) || bytes.IndexByte(text, '\r') < 0 {
+		return nil
+	}
+	return errors.New(`the lines seem to end with a lone CR, so they are read as one: have the writer end them with LF or CRLF, ` +
+		`or add the processor {type: split, separator: "\r"}`)
 }
