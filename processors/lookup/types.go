@@ -2,11 +2,10 @@ package lookup
 
 import (
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
 
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/processors/internal/scalar"
 )
 
 // A columnType is the kind of a column's values. The zero one is that of a column with only empty cells.
@@ -84,24 +83,10 @@ func guess(cell string) columnType {
 
 func isDigits(text string) bool { return text != "" && strings.TrimLeft(text, "0123456789") == "" }
 
-// read returns null for an empty cell. The value refers to the cell.
+// read returns null for an empty cell.
 func (t columnType) read(cell string) (_ event.Value, ok bool) {
-	switch {
-	case cell == "":
+	if cell == "" {
 		return event.Value{}, true
-	case t == typeInt:
-		n, err := strconv.ParseInt(cell, 10, 64)
-		return event.Int(n), err == nil
-	case t == typeFloat:
-		f, err := strconv.ParseFloat(cell, 64)
-		return event.Float(f), err == nil && !math.IsNaN(f) && !math.IsInf(f, 0)
-	case t == typeBool:
-		for i, word := range [...]string{"true", "false", "1", "0", "yes", "no", "on", "off"} {
-			if strings.EqualFold(cell, word) {
-				return event.Bool(i%2 == 0), true
-			}
-		}
-		return event.Value{}, false
 	}
-	return event.String(cell), true
+	return scalar.Read(event.Kind(t), []byte(cell))
 }

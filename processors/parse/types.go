@@ -3,11 +3,10 @@ package parse
 import (
 	"bytes"
 	"fmt"
-	"math"
-	"strconv"
 	"time"
 
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/processors/internal/scalar"
 	"github.com/millrace-io/millrace/processors/internal/timestamp"
 )
 
@@ -64,24 +63,12 @@ func (t fieldType) read(text []byte, times *timestamp.Parser, e event.Event) (ev
 	if text = bytes.TrimSpace(text); len(text) == 0 || isDash(text) {
 		return event.Value{}, nil
 	}
-	switch t {
-	case typeTime:
+	if t == typeTime {
 		at, err := times.Parse(text, e)
 		return event.Time(at), err
-	case typeInt:
-		if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
-			return event.Int(n), nil
-		}
-	case typeFloat:
-		if f, err := strconv.ParseFloat(string(text), 64); err == nil && !math.IsNaN(f) && !math.IsInf(f, 0) {
-			return event.Float(f), nil
-		}
-	default:
-		for i, word := range [...]string{"true", "false", "1", "0", "yes", "no", "on", "off"} {
-			if bytes.EqualFold(text, []byte(word)) {
-				return event.Bool(i%2 == 0), nil
-			}
-		}
+	}
+	if v, ok := scalar.Read(event.Kind(t), text); ok {
+		return v, nil
 	}
 	return event.Value{}, fmt.Errorf("cannot convert %.40q to %s", text, t)
 }
