@@ -1,7 +1,6 @@
 package http
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
 	"fmt"
@@ -9,6 +8,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/millrace-io/millrace/sources/internal/listen"
 )
 
 const tokenTrouble = "the token"
@@ -65,9 +66,8 @@ func (s *source) take(w http.ResponseWriter, req *http.Request) *refusal {
 		peer: peer, contentType: req.Header.Get("Content-Type"), encoding: req.Header.Get("Content-Encoding"),
 		query: req.URL.RawQuery, upload: u, outcome: make(chan *refusal, 1),
 	}
-	if req.TLS != nil && len(req.TLS.PeerCertificates) > 0 {
-		cert := req.TLS.PeerCertificates[0]
-		r.peerName = cmp.Or(append([]string{cert.Subject.CommonName}, cert.DNSNames...)...)
+	if req.TLS != nil {
+		r.peerName = listen.PeerName(req.TLS.PeerCertificates)
 	}
 
 	// The request's own context is of no use: it ends when a sender closes only its writing side.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/sources/internal/framing"
+	"github.com/millrace-io/millrace/sources/internal/priority"
 )
 
 // A pleasant field has the first value of the first of its journal fields that an entry has.
@@ -22,8 +23,8 @@ var pleasantFields = [...]pleasant{
 	{name: "host", from: []string{"_HOSTNAME"}},
 	{name: "unit", from: []string{"_SYSTEMD_UNIT"}},
 	{name: "app", from: []string{"SYSLOG_IDENTIFIER", "_COMM"}},
-	{name: "severity", from: []string{"PRIORITY"}, words: severities},
-	{name: "facility", from: []string{"SYSLOG_FACILITY"}, words: facilities},
+	{name: "severity", from: []string{"PRIORITY"}, words: priority.Severities[:]},
+	{name: "facility", from: []string{"SYSLOG_FACILITY"}, words: priority.Facilities[:]},
 	{name: "pid", from: []string{"_PID"}, numeric: true},
 	{name: "uid", from: []string{"_UID"}, numeric: true},
 	{name: "boot_id", from: []string{"_BOOT_ID"}},

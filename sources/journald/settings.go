@@ -16,6 +16,7 @@ import (
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/sources/internal/framing"
+	"github.com/millrace-io/millrace/sources/internal/priority"
 )
 
 // Settings configure the source.
@@ -46,18 +47,10 @@ func (s *Settings) Validate() error {
 		}
 	}
 	if s.Priority != "" && priorityOf(s.Priority) < 0 {
-		problems = append(problems, component.Invalid("priority", "%q is not a priority: write one of %s, or 0 to 7", s.Priority, strings.Join(severities, ", ")))
+		problems = append(problems, component.Invalid("priority", "%q is not a priority: write one of %s, or 0 to 7", s.Priority, strings.Join(priority.Severities[:], ", ")))
 	}
 	return errors.Join(problems...)
 }
-
-var (
-	severities = []string{"emerg", "alert", "crit", "err", "warning", "notice", "info", "debug"}
-	facilities = []string{
-		"kern", "user", "mail", "daemon", "auth", "syslog", "lpr", "news", "uucp", "cron", "authpriv", "ftp",
-		"ntp", "audit", "alert", "clock", "local0", "local1", "local2", "local3", "local4", "local5", "local6", "local7",
-	}
-)
 
 // priorityOf returns the number of a priority, or -1.
 func priorityOf(name string) int {
@@ -65,10 +58,10 @@ func priorityOf(name string) int {
 	if n, known := map[string]int{"emergency": 0, "critical": 2, "error": 3, "warn": 4}[name]; known {
 		return n
 	}
-	if n := number([]byte(name)); 0 <= n && n < int64(len(severities)) {
+	if n := number([]byte(name)); 0 <= n && n < int64(len(priority.Severities)) {
 		return int(n)
 	}
-	return slices.Index(severities, name)
+	return slices.Index(priority.Severities[:], name)
 }
 
 func (s *Settings) describe() string {

@@ -91,7 +91,7 @@ func (s *Settings) DescribeSource() component.SourceDescription {
 
 // Validate checks that the settings agree.
 func (s *Settings) Validate() error {
-	problems := []error{s.Check(s.Limit)}
+	problems := []error{socket.CheckLimits(s.Limits, s.Limit)}
 	protocol := s.protocol()
 	switch local := protocol == unixDatagram || protocol == unixStream; {
 	case local && !s.Listen.isPath():

@@ -31,7 +31,7 @@ func (s *Settings) DescribeSource() component.SourceDescription {
 }
 
 // Validate checks that the limits agree.
-func (s *Settings) Validate() error { return s.Check(s.Limit) }
+func (s *Settings) Validate() error { return socket.CheckLimits(s.Limits, s.Limit) }
 
 func open(_ context.Context, s *Settings, env component.Env) (component.Source, error) {
 	listener, err := listen.TCP(s.Listen, s.Settings, env)

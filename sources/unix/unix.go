@@ -38,7 +38,7 @@ func (s *Settings) Validate() error {
 	if s.Reply && s.Framing == framing.Datagram {
 		noReply = component.Invalid("reply", "a datagram cannot be answered: choose another framing")
 	}
-	return errors.Join(listen.CheckPath(s.Listen), s.Check(s.Limit), noReply)
+	return errors.Join(listen.CheckPath(s.Listen), socket.CheckLimits(s.Limits, s.Limit), noReply)
 }
 
 func open(_ context.Context, s *Settings, env component.Env) (component.Source, error) {

@@ -10,6 +10,7 @@ package listen
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -84,6 +85,17 @@ func newListener(socket net.Listener, limit Limit, env component.Env) *Listener 
 // Announce logs an address that was bound. A Listener does so by itself.
 func Announce(env component.Env, addr net.Addr) {
 	env.Log.Info().Str("network", addr.Network()).Stringer("listen", addr).Msg("listening")
+}
+
+// PeerName returns the name in a sender's certificate, for the field peer_name, or "" if it has shown none.
+func PeerName(chain []*x509.Certificate) string {
+	switch {
+	case len(chain) == 0:
+		return ""
+	case chain[0].Subject.CommonName == "" && len(chain[0].DNSNames) > 0:
+		return chain[0].DNSNames[0]
+	}
+	return chain[0].Subject.CommonName
 }
 
 // explain adds the remedy to the error of a bind.

@@ -104,11 +104,7 @@ func (c *conn) handshake() (ok bool) {
 		}
 		return false
 	}
-	if chain := secure.ConnectionState().PeerCertificates; len(chain) > 0 {
-		if c.peer.name = chain[0].Subject.CommonName; c.peer.name == "" && len(chain[0].DNSNames) > 0 {
-			c.peer.name = chain[0].DNSNames[0]
-		}
-	}
+	c.peer.name = listen.PeerName(secure.ConnectionState().PeerCertificates)
 	c.text = secure
 	return true
 }

@@ -40,8 +40,8 @@ type Limits struct {
 	MaxBuffer   component.Size `yaml:"max_buffer" default:"32MiB" min:"64KiB" help:"The memory for the unfinished messages of all connections together. Past it, the longest of them goes out in parts."`
 }
 
-// Check says whether a message of the largest size fits, with the room that its buffer takes to grow.
-func (l Limits) Check(size framing.Limit) error {
+// CheckLimits says whether a message of the largest size fits, with the room that its buffer takes to grow.
+func CheckLimits(l Limits, size framing.Limit) error {
 	if l.MaxBuffer < 2*size.MaxEventSize {
 		return component.Invalid("max_buffer", "must be at least twice max_event_size, which is %s: raise it, or lower that", size.MaxEventSize)
 	}

@@ -11,15 +11,10 @@ import (
 
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/sources/internal/framing"
+	"github.com/millrace-io/millrace/sources/internal/priority"
 )
 
 var (
-	facilities = [...]string{
-		"kern", "user", "mail", "daemon", "auth", "syslog", "lpr", "news", "uucp", "cron", "authpriv", "ftp",
-		"ntp", "audit", "alert", "clock", "local0", "local1", "local2", "local3", "local4", "local5", "local6", "local7",
-	}
-	severities = [...]string{"emerg", "alert", "crit", "err", "warning", "notice", "info", "debug"}
-
 	facilityName, severityName = []byte("facility"), []byte("severity")
 	hostName, appName          = []byte("host"), []byte("appname")
 	procName, idName           = []byte("procid"), []byte("msgid")
@@ -71,12 +66,12 @@ func trimEnding(e event.Event) {
 
 func (p *Parser) parse(e event.Event) {
 	s := scanner{text: e.Body()}
-	var priority int
-	if !s.skip('<') || !s.number(&priority, 1, 3) || !s.skip('>') || priority >= len(facilities)*len(severities) {
+	var n int
+	if !s.skip('<') || !s.number(&n, 1, 3) || !s.skip('>') || n >= len(priority.Facilities)*len(priority.Severities) {
 		return
 	}
-	e.SetField(facilityName, event.String(facilities[priority/len(severities)]))
-	e.SetField(severityName, event.String(severities[priority%len(severities)]))
+	e.SetField(facilityName, event.String(priority.Facilities[n/len(priority.Severities)]))
+	e.SetField(severityName, event.String(priority.Severities[n%len(priority.Severities)]))
 
 	var h header
 	if s.skipText("1 ") {
