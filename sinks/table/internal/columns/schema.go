@@ -13,8 +13,8 @@ import (
 	"unicode/utf8"
 )
 
-// MaxRow is the most bytes that an encoded row has.
-const MaxRow = 16 << 20
+// maxRow is the most bytes that an encoded row has.
+const maxRow = 16 << 20
 
 const (
 	schemaVersion = 1

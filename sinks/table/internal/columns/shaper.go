@@ -74,8 +74,8 @@ func (s *Shaper) Append(folder, row []byte, e event.Event) (newFolder, newRow []
 	if err == nil {
 		newRow, err = s.appendMembers(append(row, rowVersion), root)
 	}
-	if size := len(newRow) - len(row); err == nil && size > MaxRow {
-		err = fmt.Errorf("the row has %d bytes, and the most is %d MiB: leave its largest field out of columns", size, MaxRow>>20)
+	if size := len(newRow) - len(row); err == nil && size > maxRow {
+		err = fmt.Errorf("the row has %d bytes, and the most is %d MiB: leave its largest field out of columns", size, maxRow>>20)
 	}
 	if err != nil {
 		return folder, row, err

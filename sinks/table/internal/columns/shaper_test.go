@@ -122,7 +122,7 @@ func TestLimitsRejectOnlyTheEventThatPassesThem(t *testing.T) {
 		wide[fmt.Sprint("f", i)], deep = i, []any{deep}
 	}
 	for want, fields := range map[string]object{
-		"at most 1000": wide, "16 MiB": {"a": strings.Repeat("x", MaxRow)}, "lists hold": {"l": make([]any, maxCells+1)}, "not UTF-8": {"\xff": 1},
+		"at most 1000": wide, "16 MiB": {"a": strings.Repeat("x", maxRow)}, "lists hold": {"l": make([]any, maxCells+1)}, "not UTF-8": {"\xff": 1},
 	} {
 		x := newTable(t, "")
 		wantError(t, x.send(batchOf(object{"good": 1, "deep": deep}, fields)), want)

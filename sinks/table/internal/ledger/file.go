@@ -16,23 +16,23 @@ import (
 // The limits of a partition folder's name, in bytes: of each level, as file systems have it, and of the
 // whole, so that a key fits in S3's 1,024.
 const (
-	MaxLevel  = 255
-	MaxFolder = 750
+	maxLevel  = 255
+	maxFolder = 750
 )
 
-// CheckFolder says why files could not be published in a folder. "" is the table's own.
-func CheckFolder(folder string) error {
+// checkFolder says why files could not be published in a folder. "" is the table's own.
+func checkFolder(folder string) error {
 	switch {
 	case folder == "":
 		return nil
-	case len(folder) > MaxFolder:
-		return fmt.Errorf("the partition folder %.40q... has %d bytes, and may have %d: partition by shorter values", folder, len(folder), MaxFolder)
+	case len(folder) > maxFolder:
+		return fmt.Errorf("the partition folder %.40q... has %d bytes, and may have %d: partition by shorter values", folder, len(folder), maxFolder)
 	case !fs.ValidPath(folder) || folder == "." || strings.ContainsRune(folder, 0) || strings.HasPrefix(folder+"/", store.Private+"/"):
 		return fmt.Errorf("%q cannot be a partition folder: it must be UTF-8 with no NUL, and lie among the table's data", folder)
 	}
 	for level := range strings.SplitSeq(folder, "/") {
-		if len(level) > MaxLevel {
-			return fmt.Errorf("the partition folder %.40q... has %d bytes, and may have %d: partition by shorter values", level, len(level), MaxLevel)
+		if len(level) > maxLevel {
+			return fmt.Errorf("the partition folder %.40q... has %d bytes, and may have %d: partition by shorter values", level, len(level), maxLevel)
 		}
 	}
 	return nil
@@ -54,7 +54,7 @@ func (n *Lane) Stage(ctx context.Context, folder, suffix string) (*File, error) 
 	if n.failed != nil {
 		return nil, n.failed
 	}
-	if err := CheckFolder(folder); err != nil {
+	if err := checkFolder(folder); err != nil {
 		return nil, err
 	}
 	n.count++

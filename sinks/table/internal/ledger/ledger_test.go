@@ -212,11 +212,11 @@ func TestATemporaryLaneIsSweptOnlyOnceItIsAbandoned(t *testing.T) {
 	l := inFolder(t)
 	n, err := l.OpenTemporary(t.Context())
 	check(t, err)
-	check(t, l.Sweep(t.Context(), time.Now().Add(Abandoned-time.Hour)))
+	check(t, l.Sweep(t.Context(), time.Now().Add(abandoned-time.Hour)))
 	kept := stage(t, n, "")
 	check(t, n.Commit(t.Context(), 0))
 	stage(t, n, "")
-	check(t, l.Sweep(t.Context(), time.Now().Add(Abandoned+time.Hour)))
+	check(t, l.Sweep(t.Context(), time.Now().Add(abandoned+time.Hour)))
 	wantFiles(t, l, filepath.Base(n.dir))
 	if err := n.Commit(t.Context(), 0); !errors.Is(err, ErrFenced) {
 		t.Fatal(err)
@@ -226,7 +226,7 @@ func TestATemporaryLaneIsSweptOnlyOnceItIsAbandoned(t *testing.T) {
 
 func TestAFolderThatCouldNotBePublishedIsRefusedAtOnce(t *testing.T) {
 	n := open(t, inFolder(t), Position{})
-	level := "a=" + strings.Repeat("x", MaxLevel-2)
+	level := "a=" + strings.Repeat("x", maxLevel-2)
 	for _, folder := range []string{level + "x", level + "/" + level + "/" + level, "../a=1", "/a=1", "a=\x00", "a=\xff", "_millrace/a=1"} {
 		if _, err := n.Stage(t.Context(), folder, ".parquet"); err == nil {
 			t.Errorf("%q is taken", folder)

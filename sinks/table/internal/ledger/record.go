@@ -85,7 +85,7 @@ func decodeRecord(data []byte) (record, error) {
 		}
 	}
 	for _, folder := range r.Folders {
-		if err := CheckFolder(folder); err != nil {
+		if err := checkFolder(folder); err != nil {
 			return r, damaged(err)
 		}
 	}

@@ -13,8 +13,8 @@ import (
 
 const temporaryDir = store.Private + "/temporary"
 
-// Abandoned is how long a temporary lane must have been still before Sweep removes it.
-const Abandoned = 24 * time.Hour
+// abandoned is how long a temporary lane must have been still before Sweep removes it.
+const abandoned = 24 * time.Hour
 
 // OpenTemporary opens a lane that nobody will open again, for a writer with no lasting name. End it with
 // Remove. If it is swept while it is idle, its next commit ends in ErrFenced: write the rows to a new one.
@@ -52,14 +52,14 @@ func (n *Lane) Remove(ctx context.Context) error {
 	return nil
 }
 
-// Sweep finishes and removes the temporary lanes in which nothing has been written since Abandoned before now.
+// Sweep finishes and removes the temporary lanes in which nothing has been written since abandoned before now.
 // Each is taken over first, so an owner that still lives is fenced.
 func (l *Ledger) Sweep(ctx context.Context, now time.Time) error {
 	inUse := map[string]bool{}
 	err := l.retry(ctx, temporaryDir, func() error {
 		return l.Store.List(ctx, temporaryDir, func(e store.Entry) {
 			if id, _, ok := strings.Cut(strings.TrimPrefix(e.Name, temporaryDir+"/"), "/"); ok {
-				inUse[id] = inUse[id] || now.Sub(e.Modified) < Abandoned
+				inUse[id] = inUse[id] || now.Sub(e.Modified) < abandoned
 			}
 		})
 	})

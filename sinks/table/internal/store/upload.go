@@ -13,8 +13,8 @@ import (
 	"github.com/minio/minio-go/v7"
 )
 
-// MaxFile is the most that S3 takes or copies in one request.
-const MaxFile = 5 << 30
+// maxFile is the most that S3 takes or copies in one request.
+const maxFile = 5 << 30
 
 // An upload waits on the local disk until it is whole. So hundreds can be open at once with no memory
 // for their parts, and one that fails can be sent again.
@@ -43,7 +43,7 @@ func (b *bucket) Create(name string) (Writer, error) {
 }
 
 func (u *upload) Write(p []byte) (int, error) {
-	if u.size+int64(len(p)) > MaxFile {
+	if u.size+int64(len(p)) > maxFile {
 		return 0, errors.New("a file in a bucket may have 5 GiB: close files at a smaller size")
 	}
 	n, err := u.file.Write(p)
