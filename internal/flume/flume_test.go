@@ -76,7 +76,7 @@ func TestWhatCannotBeCarriedOverIsRefusedWithItsLine(t *testing.T) {
 func TestWhatHasNoEffectIsNamedWithItsLine(t *testing.T) {
 	t.Setenv("lower", "9")
 	for added, want := range map[string]string{
-		"a1.x = ${env:lower}":                               "11:1: a1.x: the imported YAML has the value of lower",
+		"a1.x = ${env:lower}":                               "11:1: a1.x: the imported YAML cannot name lower",
 		"a1.channels.c1.capacty = 5":                        "11:1: a1.channels.c1.capacty: Flume ignores this key, and so does Millrace (did you mean capacity?)",
 		"a1.sinks.k9.type = hdfs":                           "11:1: a1.sinks.k9.type: k9 is not listed in a1.sinks",
 		"al.sinks.k1.type = hdfs":                           `11:1: al.sinks.k1.type: Flume ignores this key, as there is no agent "al"`,
@@ -157,6 +157,45 @@ func TestTheYAMLHasNoSecretFromTheEnvironment(t *testing.T) {
 			!reflect.DeepEqual(again.Agent.Sources[0].Settings, imported.File.Agent.Sources[0].Settings) {
 			t.Errorf("this means something else (%v):\n%s", err, imported.YAML)
 		}
+	}
+}
+
+func TestAPasswordThatTheYAMLCannotNameGetsAStandIn(t *testing.T) {
+	const kafka = simplest + `a1.sinks.k1.type = org.apache.flume.sink.kafka.KafkaSink
+a1.sinks.k1.brokerList = 127.0.0.1:9092
+a1.sinks.k1.kafka.producer.security.protocol = SASL_PLAINTEXT
+a1.sinks.k1.kafka.producer.sasl.mechanism = PLAIN
+`
+	const jaas, own = "a1.sinks.k1.kafka.producer.sasl.jaas.config = ", "a1.sinks.k1.millrace.kafka.sasl."
+	const login, inJAAS = `M required username="u" password=`, jaas + `M required username="u" password="${env:WORD}";`
+	const byHand = own + "mechanism = plain\n" + own + "username = u\n" + own + "password = "
+	for name, c := range map[string]struct{ added, variable, value, standIn, password string }{
+		"a backslash":         {inJAAS, "WORD", `hush\-hush`, "FLUME_PASSWORD_15", "hush-hush"},
+		"two backslashes":     {inJAAS, "WORD", `hush\\hush`, "FLUME_PASSWORD_15", `hush\hush`},
+		"a quote":             {inJAAS, "WORD", `hush"hush`, "FLUME_PASSWORD_15", "hush"},
+		"the whole entry":     {jaas + "${env:JAAS}", "JAAS", login + `"hush";`, "FLUME_PASSWORD_15", "hush"},
+		"with a line end":     {jaas + "${env:JAAS}", "JAAS", login + "'hush';\n", "FLUME_PASSWORD_15", "hush"},
+		"lower case":          {jaas + login + `"${env:my.word}";`, "my.word", "hush", "FLUME_MY_WORD", "hush"},
+		"both":                {jaas + login + `"${env:word}";`, "word", `hush\\`, "FLUME_PASSWORD_15", `hush\`},
+		"lower case, by hand": {byHand + "${env:word:-none}", "word", `hush\`, "FLUME_WORD", `hush\`},
+		"trimmed, by hand":    {byHand + "${env:WORD}", "WORD", "hush\n", "FLUME_WORD", "hush"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Setenv(c.variable, c.value)
+			imported := mustImport(t, kafka+c.added)
+			warnings := config.Problems(imported.File.Warnings).Error()
+			if strings.Contains(imported.YAML+warnings, "hush") || !strings.Contains(warnings, c.standIn) {
+				t.Errorf("want %s and no secret in:\n%s%s", c.standIn, imported.YAML, warnings)
+			}
+			if _, err := importText(kafka+c.added+"\na1.sinks.k1.millrace.shrug = 5", ""); err == nil || strings.Contains(err.Error(), "hush") {
+				t.Errorf("with a mistake beside it: %v", err)
+			}
+			t.Setenv(c.standIn, c.password)
+			again, err := config.Parse("/etc/agent.yaml", []byte(imported.YAML), cli.Components())
+			if err != nil || !reflect.DeepEqual(again.Agent.Sinks[0].Settings, imported.File.Agent.Sinks[0].Settings) {
+				t.Errorf("this means something else (%v):\n%s", err, imported.YAML)
+			}
+		})
 	}
 }
 

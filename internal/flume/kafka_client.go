@@ -1,6 +1,7 @@
 package flume
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -82,6 +83,19 @@ func jaasOptions(jaas value) map[string]value {
 	return options
 }
 
+// hidePassword gives a stand-in to a password from the environment that is no variable's value: it is a part of
+// one, or JAAS has read escapes in it.
+func hidePassword(s section, key string, jaas, password value) {
+	taken := s.variables[jaas.line]
+	byName := jaasOptions(jaas.with(named(jaas.text, taken)))["password"]
+	if len(taken) == 0 || password.text == "" || byName.text == named(password.text, taken) {
+		return
+	}
+	v := standIn(fmt.Sprint("PASSWORD_", jaas.line), password.text)
+	s.variables[jaas.line] = append([]variable{v}, taken...)
+	s.warn(key, "no variable has just the password, so the imported YAML takes it from %s: set that, with no JAAS escapes", v.name)
+}
+
 func kafkaSASL(s section, sasl *mapping) {
 	const key, byHand = "sasl.jaas.config", "give the login in the component's millrace.kafka.sasl.* keys, as docs/kafka.md lists them"
 	mechanism, jaas := s.get("sasl.mechanism").or("GSSAPI"), s.get(key)
@@ -102,6 +116,7 @@ func kafkaSASL(s section, sasl *mapping) {
 			s.refuse(key, "it needs a username and a password, and not those of a delegation token")
 		}
 		sasl.set("username", options["username"]).set("password", options["password"])
+		hidePassword(s, key, jaas, options["password"])
 	case "GSSAPI":
 		if !options["keyTab"].set || !options["principal"].set {
 			s.refuse(key, "it needs a keyTab and a principal; for a ticket cache, %s", byHand)

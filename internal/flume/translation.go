@@ -131,10 +131,8 @@ func (t *translation) take(all []*property, agents []string, name string) sectio
 			if p.value, err = x.expand(p.value, 0); err != nil {
 				t.fail(p.line, "%s: %v", p.key, err)
 			}
-			for _, name := range x.unnamed {
-				warn("the imported YAML has the value of %s, and not its name: if it is a secret, name it in capitals", name)
-			}
-			p.value, t.variables[p.line] = trim(p.value), x.taken
+			p.value = trim(p.value)
+			t.variables[p.line] = forYAML(x.taken, p.value, warn)
 			t.properties[p.key], t.order = p, append(t.order, p)
 		}
 	}

@@ -23,15 +23,22 @@ var (
 )
 
 // A variable is a value that was taken from the environment. The printed YAML has its name instead.
-type variable struct{ written, value string }
+type variable struct{ name, written, value string }
+
+var notInVariable = regexp.MustCompile(`[^A-Z0-9_]`)
+
+// standIn returns a variable for a value that the environment does not have under a name that the YAML can use.
+// Its prefix keeps it from one that is set to something else.
+func standIn(name, value string) variable {
+	name = "FLUME_" + notInVariable.ReplaceAllString(strings.ToUpper(name), "_")
+	return variable{name, "${" + name + "}", value}
+}
 
 // expander resolves ${env:NAME}, and ${key} for another property, each with :-default.
 type expander struct {
 	values map[string]string
 	taken  []variable
 	steps  int
-	// unnamed are the variables whose names the YAML cannot have.
-	unnamed []string
 }
 
 func (x *expander) expand(text string, depth int) (_ string, err error) {
@@ -67,10 +74,8 @@ func (x *expander) resolve(written string, depth int) (string, error) {
 		if !set {
 			value = fallback
 		}
-		if variableName.MatchString(rest) {
-			x.taken = append(x.taken, variable{"${" + written[len("${env:"):], value})
-		} else if set {
-			x.unnamed = append(x.unnamed, rest)
+		if set || variableName.MatchString(rest) {
+			x.taken = append(x.taken, variable{rest, "${" + written[len("${env:"):], value})
 		}
 		return value, nil
 	case "sys", "java", "date":
@@ -80,13 +85,28 @@ func (x *expander) resolve(written string, depth int) (string, error) {
 	}
 	// Flume takes a bare name from the environment only with -DpropertiesImplementation, and else leaves it as text.
 	if value, set := os.LookupEnv(name); set && variableName.MatchString(name) {
-		x.taken = append(x.taken, variable{written, value})
+		x.taken = append(x.taken, variable{name, written, value})
 		return value, nil
 	}
 	if hasFallback {
 		return fallback, nil
 	}
 	return written, nil
+}
+
+// forYAML returns the variables that a trimmed value was made of, with stand-ins where the YAML cannot name one.
+func forYAML(taken []variable, text string, warn func(format string, args ...any)) []variable {
+	for i, v := range taken {
+		switch {
+		case !strings.Contains(text, v.value):
+			taken[i] = standIn(v.name, trim(v.value))
+			warn("%s is trimmed here, so the imported YAML takes the value from %s: set that, with no blanks around it", v.name, taken[i].name)
+		case !variableName.MatchString(v.name):
+			taken[i] = standIn(v.name, v.value)
+			warn("the imported YAML cannot name %s, so it takes the value from %s: set that", v.name, taken[i].name)
+		}
+	}
+	return taken
 }
 
 // named puts variables back where their values stand, and keeps the rest from being expanded again. The longest
