@@ -72,6 +72,18 @@ func TestAnInterceptorThatCannotBeCarriedOverIsNamedWithItsLine(t *testing.T) {
 	}
 }
 
+func TestADatePatternWithNoYearGetsAWarning(t *testing.T) {
+	for _, pattern := range []string{"MM-dd", "MM-dd '%y'"} {
+		imported, err := icptImport(icptMillis + pattern)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := config.Problems(imported.File.Warnings).Error(); !strings.Contains(got, "it has no year") {
+			t.Errorf("%s: got %q", pattern, got)
+		}
+	}
+}
+
 func TestAnEventThatSearchReplaceFailsOnDoesNotGoOn(t *testing.T) {
 	imported, err := icptImport("search_replace\nsearchPattern=secret")
 	if err != nil {

@@ -14,8 +14,20 @@ var jodaDirectives = map[string]string{
 // jodaPattern returns a key's Joda-Time pattern in strftime's directives.
 func jodaPattern(s section, key string) value {
 	v := s.need(key)
+	format, unknown := translateJoda(v.text)
+	for _, letters := range unknown {
+		s.refuse(key, "%s is not carried over: use y, M, d, D, E, a, H, h, m, s, S, z, Z and ZZ, and put other text in single quotes", letters)
+	}
+	if v.set && !strings.Contains(strings.ToLower(strings.ReplaceAll(format, "%%", "")), "%y") {
+		s.warn(key, "it has no year, for which Flume takes 2000: here the year is that of the last such date, up to a week ahead")
+	}
+	return v.with(format)
+}
+
+// translateJoda leaves out the runs of a letter that have no directive, and returns them.
+func translateJoda(pattern string) (_ string, unknown []string) {
 	var format strings.Builder
-	for rest, quoted := v.text, false; rest != ""; {
+	for rest, quoted := pattern, false; rest != ""; {
 		size := 1
 		switch c := rest[:1]; {
 		case strings.HasPrefix(rest, "''"):
@@ -29,13 +41,10 @@ func jodaPattern(s section, key string) value {
 			size = len(rest) - len(strings.TrimLeft(rest, c))
 			directive := cmp.Or(jodaDirectives[rest[:size]], jodaDirectives[c+"*"])
 			if format.WriteString(directive); directive == "" {
-				s.refuse(key, "%s is not carried over: use y, M, d, D, E, a, H, h, m, s, S, z, Z and ZZ, and put other text in single quotes", rest[:size])
+				unknown = append(unknown, rest[:size])
 			}
 		}
 		rest = rest[size:]
 	}
-	if v.set && !strings.Contains(strings.ToLower(format.String()), "%y") {
-		s.warn(key, "it has no year, for which Flume takes 2000: here the year is that of the last such date, up to a week ahead")
-	}
-	return v.with(format.String())
+	return format.String(), unknown
 }
