@@ -73,10 +73,7 @@ func (c *cluster) createTopic(name string, partitions int32) string {
 }
 
 func (c *cluster) deleteTopic(name string) {
-	req := kmsg.NewPtrDeleteTopicsRequest()
-	req.TopicNames, req.Topics = []string{name}, []kmsg.DeleteTopicsRequestTopic{{Topic: &name}}
-	_, err := req.RequestWith(context.WithoutCancel(c.t.Context()), c.client)
-	must(c.t, err)
+	_ = kafkatest.DeleteTopic(c.t, c.client, name) // it may be gone already, or never have been made
 }
 
 // ends returns the last stable offset of each partition of a topic from createTopic.

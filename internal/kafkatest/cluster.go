@@ -79,13 +79,19 @@ func (c *Cluster) Create(name string, partitions int32, settings ...string) {
 // Recreate deletes a topic, and creates another of its name.
 func (c *Cluster) Recreate(name string, partitions int32) {
 	c.t.Helper()
-	req := kmsg.NewPtrDeleteTopicsRequest()
-	req.TopicNames, req.Topics = []string{name}, []kmsg.DeleteTopicsRequestTopic{{Topic: &name}}
-	resp, err := req.RequestWith(c.t.Context(), c.admin)
-	Check(c.t, err)
-	Check(c.t, kerr.ErrorForCode(resp.Topics[0].ErrorCode))
+	Check(c.t, DeleteTopic(c.t, c.admin, name))
 	c.Create(name, partitions)
 	c.admin.PurgeTopicsFromClient(name)
+}
+
+// DeleteTopic ends the test if the cluster does not answer, and else returns its refusal. A cleanup may call it.
+func DeleteTopic(t T, client *kgo.Client, name string) (refusal error) {
+	t.Helper()
+	req := kmsg.NewPtrDeleteTopicsRequest()
+	req.TopicNames, req.Topics = []string{name}, []kmsg.DeleteTopicsRequestTopic{{Topic: &name}}
+	resp, err := req.RequestWith(context.WithoutCancel(t.Context()), client)
+	Check(t, err)
+	return kerr.ErrorForCode(resp.Topics[0].ErrorCode)
 }
 
 // Grow adds partitions to a topic until it has so many.
