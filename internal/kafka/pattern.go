@@ -2,7 +2,7 @@ package kafka
 
 import "regexp"
 
-// Pattern matches whole names.
+// Pattern chooses topics by their whole names.
 type Pattern struct {
 	text  string
 	whole *regexp.Regexp
@@ -17,8 +17,10 @@ func (p *Pattern) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// Matches reports whether all of name matches.
-func (p *Pattern) Matches(name string) bool { return p.whole.MatchString(name) }
+// Matches reports whether all of a topic's name matches. Kafka's internal topics never do.
+func (p *Pattern) Matches(topic string) bool {
+	return p.whole.MatchString(topic) && topic != "__consumer_offsets" && topic != "__transaction_state"
+}
 
 // Prefix returns what all names that match start with.
 func (p *Pattern) Prefix() string {

@@ -1,12 +1,10 @@
 package tools
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -29,19 +27,14 @@ With --connect it also tries each cluster: the seeds and the credentials, every 
 advertised address, the topics, the coordinators and the ACLs. It writes no record and creates
 none of the file's topics. The exit status is 1 if anything has failed.`,
 		Example: "  millrace check agent.yaml\n  millrace check --connect agent.yaml",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return errors.New("name one file: millrace check FILE")
-			}
-			return nil
-		},
+		Args:    oneFile,
 		RunE: cli.Action(func(cmd *cobra.Command, args []string) error {
 			file, err := catalog.LoadNamed(args[0], name)
 			if err != nil {
 				return err
 			}
 			cli.PrintWarnings(cmd, file)
-			out := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+			out := newTable(cmd.OutOrStdout())
 			used := describeFile(out, args[0], file)
 			used.print(out)
 			if err := out.Flush(); err != nil || !connect {

@@ -36,11 +36,16 @@ func (cs *clusters) add(settings *kafka.Settings, need probe.Need) {
 	for j, known := range c.needs {
 		if known.Resource() == need.Resource() {
 			need.Read, need.Write, need.Create = need.Read || known.Read, need.Write || known.Write, cmp.Or(known.Create, need.Create)
+			need.Patterns = slices.Concat(known.Patterns, need.Patterns)
 			c.needs[j] = need
 			return
 		}
 	}
 	c.needs = append(c.needs, need)
+}
+
+func (cs *clusters) addPattern(settings *kafka.Settings, prefix string, matches func(topic string) bool) {
+	cs.add(settings, probe.Need{Kind: probe.Topic, Name: prefix, Prefix: true, Patterns: []func(string) bool{matches}, Read: true})
 }
 
 func (cs *clusters) addTopology(t *config.Topology) {
@@ -50,7 +55,10 @@ func (cs *clusters) addTopology(t *config.Topology) {
 			cs.add(&t.Kafka, probe.Need{Kind: probe.Topic, Name: topic, Read: true})
 		}
 		if spout.Pattern != nil {
-			cs.add(&t.Kafka, probe.Need{Kind: probe.Topic, Name: spout.Pattern.Prefix(), Prefix: true, Read: true})
+			cs.addPattern(&t.Kafka, spout.Pattern.Prefix(), func(topic string) bool {
+				_, read := t.SpoutOf(topic)
+				return read && spout.Pattern.Matches(topic)
+			})
 		}
 	}
 	if t.Transactional() {
@@ -77,6 +85,9 @@ func (cs *clusters) addSource(source config.Source) {
 		cs.add(&s.Kafka, probe.Need{Kind: probe.Group, Name: s.Group, Read: true})
 		for _, topic := range s.Topics {
 			cs.add(&s.Kafka, probe.Need{Kind: probe.Topic, Name: topic, Read: true})
+		}
+		if s.Pattern != nil {
+			cs.addPattern(&s.Kafka, s.Pattern.Prefix(), s.Pattern.Matches)
 		}
 	}
 }

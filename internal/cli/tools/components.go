@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -189,7 +188,7 @@ func listComponents(ctx context.Context, out io.Writer, catalog cli.Catalog, dir
 	slices.SortStableFunc(rows, func(a, b row) int {
 		return cmp.Or(slices.Index(kinds, a.kind)-slices.Index(kinds, b.kind), cmp.Compare(a.name, b.name))
 	})
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	table := newTable(out)
 	fmt.Fprintln(table, "KIND\tNAME\tFROM\tWHAT IT DOES")
 	for _, r := range rows {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.kind, reference.OneLine(r.name), r.from, reference.OneLine(r.summary))

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"errors"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -18,12 +17,7 @@ func graphCommand(catalog cli.Catalog) *cobra.Command {
 		Long: `Graph prints the way that events take through a configuration, as a Mermaid flowchart.
 GitHub and GitLab draw one that is in a block of Markdown marked mermaid.`,
 		Example: "  millrace graph topology.yaml > topology.mmd",
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return errors.New("name one file: " + cmd.CommandPath() + " FILE")
-			}
-			return nil
-		},
+		Args:    oneFile,
 		RunE: cli.Action(func(cmd *cobra.Command, args []string) error {
 			file, err := cases.LoadConfiguration(args[0], catalog, nil)
 			if err == nil {

@@ -118,6 +118,8 @@ type reader struct {
 	name     string
 	cluster  *kafka.Settings
 	topology *config.Topology
+	// patterned has an agent's sources that choose topics by a pattern.
+	patterned []*kafkasource.Settings
 	// topics is nil for a group that is known by its name alone.
 	topics map[string]kafka.Start
 
@@ -167,6 +169,9 @@ func agentReaders(a *config.Agent) (readers []*reader) {
 		for _, topic := range s.Topics {
 			readers[i].topics[topic] = s.Start
 		}
+		if s.Pattern != nil {
+			readers[i].patterned = append(readers[i].patterned, s)
+		}
 	}
 	return readers
 }
@@ -211,9 +216,12 @@ func (r *reader) open(ctx context.Context, wanted []string) (map[string]kafka.St
 		return nil, err
 	}
 	if r.topology != nil {
-		if err := r.addTopologyTopics(ctx); err != nil {
-			return nil, err
-		}
+		err = r.addTopologyTopics(ctx)
+	} else if len(r.patterned) > 0 {
+		err = r.addMatchingTopics(ctx)
+	}
+	if err != nil {
+		return nil, err
 	}
 	chosen := map[string]kafka.Start{}
 	for topic, start := range r.topics {
@@ -230,6 +238,18 @@ func (r *reader) open(ctx context.Context, wanted []string) (map[string]kafka.St
 		}
 	}
 	return chosen, nil
+}
+
+func (r *reader) addMatchingTopics(ctx context.Context) error {
+	names, err := r.client.Topics(ctx)
+	for _, s := range r.patterned {
+		for _, topic := range names {
+			if _, named := r.topics[topic]; !named && s.Pattern.Matches(topic) {
+				r.topics[topic] = s.Start
+			}
+		}
+	}
+	return err
 }
 
 func (r *reader) addTopologyTopics(ctx context.Context) error {

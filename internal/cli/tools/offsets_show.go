@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/millrace-io/millrace/internal/kafka/offsets"
 )
@@ -73,33 +71,9 @@ func printGroup(out *tabwriter.Writer, g *offsets.Group) error {
 	return out.Flush()
 }
 
-func newTable(out io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(out, 0, 0, 2, ' ', 0) }
-
 func offsetText(offset int64) string {
 	if offset == offsets.None {
 		return "-"
 	}
 	return strconv.FormatInt(offset, 10)
-}
-
-func bound(atMost bool) string {
-	if atMost {
-		return "at most "
-	}
-	return ""
-}
-
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
-// printable keeps what other clients have written from steering the terminal or breaking a table.
-func printable(text string) string {
-	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		return strconv.Quote(text)
-	}
-	return text
 }

@@ -3,6 +3,8 @@
 package tools
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-io/millrace/internal/cli"
@@ -21,4 +23,11 @@ func Commands(catalog cli.Catalog) []*cobra.Command {
 		stateCommand(catalog),
 		tableCommand(catalog),
 	}
+}
+
+func oneFile(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return errors.New("name one file: " + cmd.CommandPath() + " FILE")
+	}
+	return nil
 }

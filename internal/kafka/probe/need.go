@@ -26,7 +26,9 @@ type Need struct {
 	Kind Kind
 	Name string
 	// Prefix says that Name is only how the names start.
-	Prefix      bool
+	Prefix bool
+	// Patterns choose the topics to try, among those with the prefix.
+	Patterns    []func(topic string) bool
 	Read, Write bool
 	// Own is for a shuffle or a state topic, whose settings are checked. Trim says that its records are deleted.
 	Own, Trim bool

@@ -3,6 +3,7 @@ package probe
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -14,21 +15,61 @@ import (
 const autoCreate = "auto.create.topics.enable"
 
 func (p *probe) topic(ctx context.Context, n Need) (Verdict, string) {
-	if n.Prefix {
+	switch {
+	case len(n.Patterns) > 0:
+		return p.matchingTopics(ctx, n)
+	case n.Prefix:
 		return Unsure, "not tried: the names depend on the events"
 	}
-	var resp *sarama.MetadataResponse
-	err := p.client.Ask(ctx, func(conn *kafka.Conn) (err error) {
-		resp, err = metadata(conn, n.Name)
-		return err
-	})
+	resp, err := p.describe(ctx, n.Name)
 	if err != nil {
 		return Failed, err.Error()
 	}
-	if len(resp.Topics) != 1 {
-		return Failed, "the broker has left it out of its answer"
+	return p.judgeTopic(ctx, n, resp.Topics[0], resp.Brokers)
+}
+
+// matchingTopics tries those that exist now, and tells of the first that is worst off.
+func (p *probe) matchingTopics(ctx context.Context, n Need) (Verdict, string) {
+	names, err := p.client.Topics(ctx)
+	if err != nil {
+		return Failed, err.Error()
 	}
-	t := resp.Topics[0]
+	names = slices.DeleteFunc(names, func(name string) bool {
+		return !slices.ContainsFunc(n.Patterns, func(matches func(string) bool) bool { return matches(name) })
+	})
+	if len(names) == 0 {
+		return Unsure, "no topic matches the pattern yet, or this login may not describe those that do"
+	}
+	resp, err := p.describe(ctx, names...)
+	if err != nil {
+		return Failed, err.Error()
+	}
+	needed, _ := n.operations(0)
+	worst, text := OK, fmt.Sprintf("%d topic(s) match the pattern; each has its leaders, and allows %s", len(names), needed)
+	for _, t := range resp.Topics {
+		n.Name = t.Name
+		switch verdict, why := p.judgeTopic(ctx, n, t, resp.Brokers); {
+		case verdict == Failed:
+			return Failed, t.Name + ": " + why
+		case verdict == Unsure && worst == OK:
+			worst, text = Unsure, t.Name+": "+why
+		}
+	}
+	return worst, text
+}
+
+func (p *probe) describe(ctx context.Context, topics ...string) (resp *sarama.MetadataResponse, err error) {
+	err = p.client.Ask(ctx, func(conn *kafka.Conn) (err error) {
+		resp, err = metadata(conn, topics...)
+		return err
+	})
+	if err == nil && len(resp.Topics) != len(topics) {
+		err = errors.New("the broker has left it out of its answer")
+	}
+	return resp, err
+}
+
+func (p *probe) judgeTopic(ctx context.Context, n Need, t *sarama.TopicMetadata, brokers []*sarama.Broker) (Verdict, string) {
 	verdict, permission := n.permitted(t.TopicAuthorizedOperations)
 	switch {
 	case t.Err == sarama.ErrTopicAuthorizationFailed:
@@ -42,7 +83,7 @@ func (p *probe) topic(ctx context.Context, n Need) (Verdict, string) {
 	}
 	var leaderless []int32
 	for _, partition := range t.Partitions {
-		if !slices.ContainsFunc(resp.Brokers, func(b *sarama.Broker) bool { return b.ID() == partition.Leader }) {
+		if !slices.ContainsFunc(brokers, func(b *sarama.Broker) bool { return b.ID() == partition.Leader }) {
 			leaderless = append(leaderless, partition.ID)
 		}
 	}
