@@ -20,7 +20,7 @@ func (p Partition) String() string { return fmt.Sprintf("partition %d of topic %
 
 // Topics lists the topics that the login may describe, sorted.
 func (c *Client) Topics(ctx context.Context) ([]string, error) {
-	resp, err := c.metadata(ctx, nil, false)
+	resp, err := c.Metadata(ctx)
 	if err != nil {
 		return nil, err
 	}

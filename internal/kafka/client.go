@@ -115,6 +115,11 @@ func (c *Client) Layouts(ctx context.Context, topics []string, autoCreate bool) 
 	return layouts, nil
 }
 
+// Metadata returns the brokers, and all the topics that the login may describe.
+func (c *Client) Metadata(ctx context.Context) (*sarama.MetadataResponse, error) {
+	return c.metadata(ctx, nil, false)
+}
+
 func (c *Client) metadata(ctx context.Context, topics []string, autoCreate bool) (resp *sarama.MetadataResponse, err error) {
 	err = c.Ask(ctx, func(conn *Conn) (err error) {
 		req := sarama.NewMetadataRequest(Version(), topics)

@@ -20,18 +20,6 @@ import (
 // patience is how long a part that can be left out is waited for.
 const patience = 5 * time.Second
 
-func readLayout(ctx context.Context, client *kafka.Client) (layout *sarama.MetadataResponse, err error) {
-	req := sarama.NewMetadataRequest(kafka.Version(), nil)
-	req.AllowAutoTopicCreation = false
-	err = client.Ask(ctx, func(conn *kafka.Conn) (err error) {
-		if layout, err = conn.GetMetadata(req); err != nil {
-			return fmt.Errorf("ask the broker at %s for metadata: %w", conn.Addr(), err)
-		}
-		return nil
-	})
-	return layout, err
-}
-
 // sizes are bytes on the disks of the brokers that tell them.
 type sizes struct {
 	read     time.Time

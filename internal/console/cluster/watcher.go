@@ -76,7 +76,7 @@ func (w *Watcher) Run(ctx context.Context) {
 func (w *Watcher) measure(ctx context.Context) (*Snapshot, error) {
 	ctx, cancel := context.WithTimeout(ctx, measureTimeout)
 	defer cancel()
-	layout, err := readLayout(ctx, w.client)
+	layout, err := w.client.Metadata(ctx)
 	if err != nil {
 		return nil, err
 	}

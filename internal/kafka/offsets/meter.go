@@ -86,13 +86,7 @@ func (m *Meter) Sample(ctx context.Context) (*Sample, error) {
 
 // survey returns the brokers' addresses and all the topics.
 func (m *Meter) survey(ctx context.Context) (brokers []string, layouts map[string]kafka.Layout, err error) {
-	var resp *sarama.MetadataResponse
-	err = m.client.Ask(ctx, func(conn *kafka.Conn) (err error) {
-		if resp, err = conn.GetMetadata(sarama.NewMetadataRequest(kafka.Version(), nil)); err != nil {
-			return fmt.Errorf("ask the broker at %s for metadata: %w", conn.Addr(), err)
-		}
-		return nil
-	})
+	resp, err := m.client.Metadata(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
