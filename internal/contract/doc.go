@@ -1,5 +1,5 @@
 // Package contract has only tests. They hold the rules for imports between packages, and what is promised for
-// good: the Go API, the command lines, the settings and the metrics, of which testdata has samples.
+// good: the Go API, the command lines, the settings, the metrics and the routes, of which testdata has samples.
 //
 // A sample only grows. `go generate ./internal/contract` adds what is new, and never removes a line.
 package contract

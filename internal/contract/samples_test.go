@@ -14,7 +14,7 @@ var add = flag.Bool("add", false, "add what is new to the samples")
 func TestWhatIsPromisedStays(t *testing.T) {
 	t.Parallel()
 	for name, present := range map[string]func(*testing.T) []string{
-		"api": goAPI, "commands": commandLines, "settings": settingLines, "metrics": metricLines,
+		"api": goAPI, "commands": commandLines, "settings": settingLines, "metrics": metricLines, "routes": routeLines,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
