@@ -31,7 +31,9 @@ sinks:
 	wantText(t, letters().run(0).stderr.String(), "no dead letters")
 	wantLines(t, f.agent("--once").run(0).stdout.lines(), "1/1", "3/1")
 	wantText(t, letters().run(0).stdout.String(), "processor app.3.parse", "app.log\" at 8", `body: "n=2"`, `body: "n=4"`, "why:")
-	wantLines(t, letters("--component", "out").run(0).stdout.lines())
+	ofSink := letters("--component", "out").run(0)
+	wantLines(t, ofSink.stdout.lines())
+	wantText(t, ofSink.stderr.String(), `no dead letters of a component named "out"`)
 
 	unmended := letters("resend").run(1)
 	wantText(t, unmended.stderr.String(), "2 sent again, of which 2 failed again")

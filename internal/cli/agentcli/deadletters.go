@@ -47,7 +47,7 @@ component, where each came from, why, and how it begins. It works while the daem
 				}
 			})
 			if err == nil && len(counts) == 0 {
-				fmt.Fprintln(cmd.ErrOrStderr(), "There are no dead letters.")
+				fmt.Fprintln(cmd.ErrOrStderr(), noLetters(only))
 			}
 			return errors.Join(err, out.Flush())
 		}),
@@ -57,6 +57,14 @@ component, where each came from, why, and how it begins. It works while the daem
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print each letter whole, as one line of JSON")
 	cmd.AddCommand(resendCommand())
 	return cmd
+}
+
+// noLetters does not say that there are none at all when only one component's were looked for: its name may be misspelt.
+func noLetters(only string) string {
+	if only != "" {
+		return fmt.Sprintf("There are no dead letters of a component named %q.", only)
+	}
+	return "There are no dead letters."
 }
 
 // eachLetter visits the letters of one component, or of all, and counts them by component.
@@ -94,7 +102,7 @@ you delete them. The daemon may go on running.`,
 				return err
 			}
 			if len(counts) == 0 {
-				fmt.Fprintln(cmd.ErrOrStderr(), "There are no dead letters.")
+				fmt.Fprintln(cmd.ErrOrStderr(), noLetters(only))
 			} else if file.Agent != nil {
 				if err := checkOwner(file.Agent.DeadLetterDir()); err != nil {
 					return err
