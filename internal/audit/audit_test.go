@@ -94,7 +94,7 @@ func plain(from, to int64) (lines []line) {
 	return lines
 }
 
-func add(t rapid.TB, l *Ledger, partition int, time int64, headers ...string) {
+func add(t rapid.TB, l *ledger, partition int, time int64, headers ...string) {
 	for _, h := range headers {
 		if err := l.Add(partition, time, []byte(h)); err != nil {
 			t.Fatal(err)
@@ -103,7 +103,7 @@ func add(t rapid.TB, l *Ledger, partition int, time int64, headers ...string) {
 }
 
 func audit(t *testing.T, headers ...[]string) *Report {
-	l := NewLedger(make([]Partition, 1))
+	l := newLedger(make([]Partition, 1))
 	add(t, l, 0, 0, slices.Concat(headers...)...)
 	return l.Report()
 }
@@ -195,7 +195,7 @@ func TestTheAuditFindsWhatAModelHasRemovedAndRepeated(t *testing.T) {
 		if len(records) == 0 {
 			return
 		}
-		l := NewLedger(make([]Partition, 1))
+		l := newLedger(make([]Partition, 1))
 		add(t, l, 0, 0, rapid.Permutation(records).Draw(t, "order")...)
 		l.Close()
 		for _, h := range refusals {
@@ -256,7 +256,7 @@ func TestWhatMayHaveGoneElsewhereIsUnknown(t *testing.T) {
 			b.Add(nil, l.start, l.end)
 		}
 		NewChains(true).Link(plan, &b)
-		l, stamper := NewLedger(make([]Partition, 1)), NewStamper(topicOf("logs"))
+		l, stamper := newLedger(make([]Partition, 1)), NewStamper(topicOf("logs"))
 		add(t, l, 0, 0, string(stamper.Append(nil, b.At(0), false)), string(stamper.Append(nil, b.At(2), false)))
 		t.Run(name, func(t *testing.T) {
 			want(t, l.Report(), "missing [] twice [] unknown [{10 20 it may have gone to another topic}]")
@@ -272,19 +272,19 @@ func TestWhatRetentionOrCompactionMayHaveTakenIsUnknown(t *testing.T) {
 	h := s.send("f", plain(0, 9)...)
 	const ragged = "missing [{60 70}] twice [] unknown [{10 20 retention may have removed it}]"
 
-	l := NewLedger([]Partition{{}, {Trimmed: true}})
+	l := newLedger([]Partition{{}, {Trimmed: true}})
 	add(t, l, 0, 0, h[0], h[2], h[4], h[8])
 	add(t, l, 1, 0, h[3], h[5], h[7])
 	want(t, l.Report(), ragged)
 
-	l = NewLedger([]Partition{{}, {Trimmed: true}})
+	l = newLedger([]Partition{{}, {Trimmed: true}})
 	for _, i := range []int{0, 2, 3, 4, 5, 7, 8} {
 		add(t, l, 0, int64(i), h[i])
 	}
 	add(t, l, 1, 3, "of another writer")
 	want(t, l.Report(), ragged)
 
-	l = NewLedger([]Partition{{Compacted: true}})
+	l = newLedger([]Partition{{Compacted: true}})
 	add(t, l, 0, 0, h[0], h[2])
 	want(t, l.Report(), "missing [] twice [] unknown [{10 20 compaction may have removed it}]")
 }
@@ -301,7 +301,7 @@ func TestAHeadIsMissingUnlessSomethingMayHaveRemovedIt(t *testing.T) {
 		{[]Partition{{Trimmed: true}}, false, false},
 		{[]Partition{{Compacted: true}}, false, false},
 	} {
-		s, l := newSource("logs", true), NewLedger(c.partitions)
+		s, l := newSource("logs", true), newLedger(c.partitions)
 		s.scattered = c.scattered
 		add(t, l, 0, 0, s.send("f", plain(0, 5)...)[2:]...)
 		if got := l.Report().Streams[0]; slices.Equal(got.Missing, []Range{{End: 20}}) != c.missing || got.HeadKnown != c.missing {
@@ -311,7 +311,7 @@ func TestAHeadIsMissingUnlessSomethingMayHaveRemovedIt(t *testing.T) {
 }
 
 func TestARefusedHeadIsKnownInATrimmedPartition(t *testing.T) {
-	h, l := newSource("logs", true).send("f", plain(0, 3)...), NewLedger([]Partition{{Trimmed: true}})
+	h, l := newSource("logs", true).send("f", plain(0, 3)...), newLedger([]Partition{{Trimmed: true}})
 	add(t, l, 0, 0, h[1:]...)
 	if err := l.Refuse([]byte(h[0])); err != nil {
 		t.Fatal(err)
@@ -322,7 +322,7 @@ func TestARefusedHeadIsKnownInATrimmedPartition(t *testing.T) {
 }
 
 func TestLaterRecordsFillGapsAndOpenNone(t *testing.T) {
-	h, l := newSource("logs", true).send("f", plain(0, 6)...), NewLedger(make([]Partition, 1))
+	h, l := newSource("logs", true).send("f", plain(0, 6)...), newLedger(make([]Partition, 1))
 	add(t, l, 0, 0, h[0], h[2])
 	l.Close()
 	add(t, l, 0, 0, h[5], h[1])
@@ -330,7 +330,7 @@ func TestLaterRecordsFillGapsAndOpenNone(t *testing.T) {
 }
 
 func TestALedgerKeepsRangesNotRecords(t *testing.T) {
-	h, l := newSource("logs", true).send("f", plain(0, 20_000)...), NewLedger(make([]Partition, 1))
+	h, l := newSource("logs", true).send("f", plain(0, 20_000)...), newLedger(make([]Partition, 1))
 	for window := range slices.Chunk(h, 50) {
 		slices.Reverse(window)
 		if add(t, l, 0, 0, window...); l.spans > 20 {
@@ -361,7 +361,7 @@ func TestChainsStayBoundedAsStreamsAndTopicsComeAndGo(t *testing.T) {
 
 func TestALineCostsNoAllocation(t *testing.T) {
 	sink := topicOf("logs-%Y")
-	chains, plan, stamper, l := NewChains(true), NewPlan(sink), NewStamper(sink), NewLedger(make([]Partition, 1))
+	chains, plan, stamper, l := NewChains(true), NewPlan(sink), NewStamper(sink), newLedger(make([]Partition, 1))
 	var b event.Batch
 	var at int64
 	var value []byte
@@ -395,7 +395,7 @@ func TestHeadersThatCannotBeReadAreCountedWithTheReason(t *testing.T) {
 func FuzzHeader(f *testing.F) {
 	f.Add("1 0 10 - 0 c s - web1:/a b\n1 20 10 0 0 c s p web1:/a b\n1 10 10 0 0 c s t log\n1 20 10 10 3 c s%20 - ")
 	f.Fuzz(func(t *testing.T, text string) {
-		values, l := strings.Split(text, "\n"), NewLedger([]Partition{{Trimmed: true}})
+		values, l := strings.Split(text, "\n"), newLedger([]Partition{{Trimmed: true}})
 		for i, value := range values {
 			var h header
 			if h.parse([]byte(value)) == nil && (!h.from.before(h.to) || !strings.HasSuffix(string(h.key), " "+string(h.stream))) {

@@ -1,7 +1,7 @@
 // Package audit makes and checks the chain that shows whether a topic has every record that was meant for it.
 //
 // The agent links events as they leave a source's processors (chains.go), a sink turns each link into a
-// header (header.go), and a Ledger adds the headers up (ledger.go, report.go).
+// header (header.go), and a ledger adds the headers up (ledger.go, report.go).
 //
 // Invariants:
 //   - A chain is the events of one stream that one source gives one channel for one topic. Each covers the

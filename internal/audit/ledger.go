@@ -17,8 +17,8 @@ type Partition struct {
 	Trimmed, Compacted bool
 }
 
-// Ledger adds up the headers of a topic's records. It keeps ranges, not records.
-type Ledger struct {
+// ledger adds up the headers of a topic's records. It keeps ranges, not records.
+type ledger struct {
 	// Whole says that it is shown all the topics that a chain is shared among.
 	Whole bool
 	// Wanted, unless nil, chooses the logs.
@@ -48,9 +48,9 @@ type stream struct {
 
 const noRecord = math.MaxInt64
 
-// NewLedger returns an empty ledger for these partitions.
-func NewLedger(partitions []Partition) *Ledger {
-	l := &Ledger{partitions: partitions, streams: map[string]*stream{}, oldest: make([]int64, len(partitions))}
+// newLedger returns an empty ledger for these partitions.
+func newLedger(partitions []Partition) *ledger {
+	l := &ledger{partitions: partitions, streams: map[string]*stream{}, oldest: make([]int64, len(partitions))}
 	for i := range l.oldest {
 		l.oldest[i] = noRecord
 	}
@@ -58,7 +58,7 @@ func NewLedger(partitions []Partition) *Ledger {
 }
 
 // Add takes the next record of the partition with this index: its time, and its header or nil.
-func (l *Ledger) Add(partition int, time int64, value []byte) error {
+func (l *ledger) Add(partition int, time int64, value []byte) error {
 	if l.oldest[partition] == noRecord {
 		l.oldest[partition] = time
 	}
@@ -88,7 +88,7 @@ func (l *Ledger) Add(partition int, time int64, value []byte) error {
 }
 
 // enter counts a record, and returns its stream if it is to be audited.
-func (l *Ledger) enter(value []byte) (s *stream, h header) {
+func (l *ledger) enter(value []byte) (s *stream, h header) {
 	err := h.parse(value)
 	if err == nil {
 		s = l.find(&h)
@@ -112,7 +112,7 @@ func (l *Ledger) enter(value []byte) (s *stream, h header) {
 	return s, h
 }
 
-func (l *Ledger) find(h *header) *stream {
+func (l *ledger) find(h *header) *stream {
 	if l.latest == nil || l.latest.key != string(h.key) {
 		l.latest = l.streams[string(h.key)]
 	}
@@ -126,10 +126,10 @@ func (s *stream) isIn(partition int) bool {
 }
 
 // Close fixes each stream's tail. Later records can still fill gaps, but open none.
-func (l *Ledger) Close() { l.closed = true }
+func (l *ledger) Close() { l.closed = true }
 
 // Refuse takes the header of a record that was refused for good. It comes after Close.
-func (l *Ledger) Refuse(value []byte) error {
+func (l *ledger) Refuse(value []byte) error {
 	var h header
 	if h.parse(value) != nil || l.find(&h) == nil {
 		return nil //nolint:nilerr // the topic is shared, and what cannot be read excuses nothing

@@ -60,7 +60,7 @@ func (r *Report) Gaps() (n int) {
 }
 
 // Report judges what the ledger has been shown.
-func (l *Ledger) Report() *Report {
+func (l *ledger) Report() *Report {
 	r := &Report{Records: l.records, Unmarked: l.unmarked, Unreadable: l.unreadable, Streams: make([]Stream, 0, len(l.streams))}
 	if l.whyUnreadable != nil {
 		r.WhyUnreadable = l.whyUnreadable.Error()
@@ -83,7 +83,7 @@ func (l *Ledger) Report() *Report {
 	return r
 }
 
-func (l *Ledger) judge(s *stream) Stream {
+func (l *ledger) judge(s *stream) Stream {
 	head := s.once.list[0]
 	found := Stream{
 		Log: s.log, Stream: s.name, Records: s.records, Range: Range{Start: min(head.from.at, head.start), End: s.high.at}, HeadKnown: head.first,
@@ -145,7 +145,7 @@ func (l *Ledger) judge(s *stream) Stream {
 }
 
 // doubtOf returns a function that says why the gap between two spans may be no loss, or else returns "".
-func (l *Ledger) doubtOf(s *stream) func(before, after span) string {
+func (l *ledger) doubtOf(s *stream) func(before, after span) string {
 	// A trimmed partition with no record of the stream may have had some, which were older than its first.
 	compacted, trimmedUntil := false, int64(math.MinInt64)
 	for i, p := range l.partitions {

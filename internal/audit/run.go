@@ -31,7 +31,7 @@ type Topic struct {
 type Options struct {
 	// Topics are audited as one.
 	Topics []Topic
-	// Whole and Wanted are the Ledger's.
+	// Whole and Wanted are the ledger's.
 	Whole  bool
 	Wanted func(log []byte) bool
 	// Progress is told, after each fetch, how many offsets have been read and how many there are.
@@ -58,7 +58,7 @@ type part struct {
 
 type auditor struct {
 	Options
-	ledger *Ledger
+	ledger *ledger
 	parts  []*part
 }
 
@@ -77,7 +77,7 @@ func run(ctx context.Context, o Options) (*Report, error) {
 			partitions = append(partitions, Partition{Trimmed: from > 0, Compacted: strings.Contains(settings["cleanup.policy"], "compact")})
 		}
 	}
-	a.ledger = NewLedger(partitions)
+	a.ledger = newLedger(partitions)
 	a.ledger.Whole, a.ledger.Wanted = o.Whole, o.Wanted
 	if _, err := a.read(ctx, o.Progress); err != nil {
 		return nil, err

@@ -206,7 +206,7 @@ func (s *Store) Delete(key []byte) {
 // SetTimer implements component.State.
 func (s *Store) SetTimer(key []byte, timer component.Timer, at time.Time) {
 	if e := s.find(key); e != nil {
-		s.setTimer(e, timer, Nanos(at))
+		s.setTimer(e, timer, toNanos(at))
 	}
 }
 
@@ -228,7 +228,7 @@ func (s *Store) Next(timer component.Timer) (time.Time, bool) {
 // Due implements component.State.
 func (s *Store) Due(timer component.Timer, until time.Time) iter.Seq2[[]byte, []byte] {
 	return func(yield func([]byte, []byte) bool) {
-		for heap, limit := &s.timers[timer], Nanos(until); len(heap.entries) > 0 && heap.entries[0].timers[timer] <= limit; {
+		for heap, limit := &s.timers[timer], toNanos(until); len(heap.entries) > 0 && heap.entries[0].timers[timer] <= limit; {
 			if s.cutShort = s.yielded.keys >= dueKeys || s.yielded.bytes >= dueBytes; s.cutShort {
 				return
 			}
@@ -262,15 +262,15 @@ func (s *Store) Expire(now time.Time) (more bool) {
 	return false
 }
 
-// Nanos returns Never for the zero time, and else the nearest time that nanoseconds can hold.
-func Nanos(t time.Time) int64 {
+// toNanos returns Never for the zero time, and else the nearest time that nanoseconds can hold.
+func toNanos(t time.Time) int64 {
 	if t.IsZero() {
 		return Never
 	}
 	return max(event.Time(t).Time().UnixNano(), Never+1)
 }
 
-// Time undoes Nanos.
+// Time undoes toNanos.
 func Time(nanos int64) time.Time {
 	if nanos == Never {
 		return time.Time{}
