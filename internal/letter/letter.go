@@ -100,7 +100,7 @@ func (l *Letter) Marshal(maxBytes int) ([]byte, error) {
 // Unmarshal reads a letter's line.
 func Unmarshal(line []byte) (*Letter, error) {
 	var l Letter
-	if err := json.Unmarshal(line, &l); err != nil {
+	if err := json.Unmarshal(line, &l); err != nil && l.Version <= version {
 		return nil, fmt.Errorf("it is not a whole letter: %w", err)
 	}
 	if l.Version != version {

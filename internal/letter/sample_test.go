@@ -62,3 +62,9 @@ func sampleEvent(l *Letter) string {
 	}
 	return text
 }
+
+func TestALaterVersionIsNotTakenForDamage(t *testing.T) {
+	if _, err := Unmarshal([]byte(`{"version":2,"origin":"of another type"}`)); err == nil || !strings.Contains(err.Error(), "has version 2") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -101,7 +101,9 @@ func TestSpreadUsesEveryPartitionOfEveryTopic(t *testing.T) {
 }
 
 func TestPinsThatCannotBeReadAreExplained(t *testing.T) {
-	for text, remedy := range map[string]string{`{"version":1,"top`: "delete it", `{"version":2,"topics":{}}`: "newer Millrace"} {
+	for text, remedy := range map[string]string{
+		`{"version":1,"top`: "delete it", `{"version":2,"topics":{}}`: "newer Millrace", `{"version":2,"topics":[]}`: "newer Millrace",
+	} {
 		dir := t.TempDir()
 		kt.Check(t, os.WriteFile(filepath.Join(dir, "partitions.json"), []byte(text), 0o600))
 		if _, err := loadPins(dir); err == nil || !strings.Contains(err.Error(), remedy) {

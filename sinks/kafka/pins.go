@@ -45,11 +45,12 @@ func loadPins(dir string) (*pins, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = json.Unmarshal(text, p); err != nil || p.Topics == nil {
-		return nil, fmt.Errorf("%s is damaged: delete it, and logs may move to other partitions once", p.path)
-	}
-	if p.Version != pinsVersion {
+	// The version comes first: the members of a later one may have other types.
+	switch err := json.Unmarshal(text, p); {
+	case p.Version != pinsVersion:
 		return nil, fmt.Errorf("%s has version %d: run the newer Millrace that wrote it", p.path, p.Version)
+	case err != nil || p.Topics == nil:
+		return nil, fmt.Errorf("%s is damaged: delete it, and logs may move to other partitions once", p.path)
 	}
 	return p, nil
 }

@@ -86,7 +86,7 @@ func decodePositions(saved []event.Position) (*origin, []*generation, error) {
 		} else {
 			generations = append(generations, g)
 		}
-		if err := json.Unmarshal(p.Value, stored); err != nil {
+		if err := json.Unmarshal(p.Value, stored); err != nil && *version <= recordVersion {
 			return nil, nil, fmt.Errorf("read the position %s: %w", p.Key, err)
 		}
 		if *version != recordVersion {

@@ -35,7 +35,7 @@ func TestSamplePositionIsReadWhole(t *testing.T) {
 		t.Errorf("got\n%+v\nwant\n%+v", got[0].record, want)
 	}
 
-	newer := bytes.Replace(data, []byte(`"version":1`), []byte(`"version":2`), 1)
+	newer := bytes.Replace(data, []byte(`"version":1`), []byte(`"version":2,"offset":"of another type"`), 1)
 	if _, _, err := decodePositions([]event.Position{{Key: "first", Value: newer}}); err == nil || !strings.Contains(err.Error(), "has version 2") {
 		t.Errorf("a newer position gives %v", err)
 	}

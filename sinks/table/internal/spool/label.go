@@ -33,14 +33,14 @@ type label struct {
 // readLabel makes a new label if there is none. So it does for an empty spool from another host, which may be a clone.
 func readLabel(dir, host string, empty bool) (l label, _ error) {
 	text, err := os.ReadFile(filepath.Join(dir, labelName))
-	switch {
+	switch damage := json.Unmarshal(text, &l); {
 	case errors.Is(err, fs.ErrNotExist) && empty:
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return l, err
-	case json.Unmarshal(text, &l) != nil || l.Version < 1 || l.ID == "":
-		return l, fmt.Errorf("%s is missing or damaged: restore it, or delete the folder and lose the rows that it holds", labelName)
-	case l.Version > version:
+	case l.Version > version: // before the rest, which a later version may have changed
 		return l, ErrVersion
+	case damage != nil || l.Version < 1 || l.ID == "":
+		return l, fmt.Errorf("%s is missing or damaged: restore it, or delete the folder and lose the rows that it holds", labelName)
 	case !empty:
 		return l, nil
 	case l.Host == host:

@@ -161,7 +161,7 @@ func TestACloneGetsItsOwnIDOnceItIsEmpty(t *testing.T) {
 
 func TestALaterVersionIsRefused(t *testing.T) {
 	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, "spool.json"), []byte(`{"version":2,"id":"x"}`), 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, "spool.json"), []byte(`{"version":2,"id":7}`), 0o600))
 	if _, err := Open(dir, "here", 1); !errors.Is(err, ErrVersion) {
 		t.Fatal(err)
 	}
