@@ -1,0 +1,6 @@
+name: late
+kafka: {brokers: '${BROKERS}'}
+spouts:
+  in: {topics: in, start: latest}
+sinks:
+  out: {type: stdout}
