@@ -168,8 +168,8 @@ func (c *committer) begin(ctx context.Context) error {
 		o.Part.Started()
 	}
 	for _, s := range c.graph.Shuffles() {
-		c.group.Recovered("topic " + s.Topic)
-		c.group.Recovered("topic " + c.config.StateTopic(s.Bolt.Name))
+		c.group.Forget("topic " + s.Topic)
+		c.group.Forget("topic " + c.config.StateTopic(s.Bolt.Name))
 	}
 	return nil
 }

@@ -46,11 +46,12 @@ func (r *runner) addLanders(letters *delivery.DeadLetters) (names []string) {
 
 // insist calls attempt until it works, is fatal, or ctx is done.
 func (l *lander) insist(ctx context.Context, trouble string, attempt func() error) error {
-	defer l.Part.Recovered(trouble)
+	defer l.Part.Forget(trouble)
 	for retries := new(backoff.Backoff); ; {
 		err := attempt()
 		switch {
 		case err == nil:
+			l.Part.Recovered(trouble)
 			return nil
 		case component.IsFatal(err):
 			return l.Blame(err)

@@ -7,10 +7,16 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/rs/zerolog"
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/delivery"
 	kt "github.com/millrace-io/millrace/internal/kafkatest"
+	"github.com/millrace-io/millrace/internal/monitor"
 )
 
 type shelving struct{}
@@ -170,4 +176,26 @@ func TestALanderThatRetentionHasOvertakenGoesOnFromTheOldestRecord(t *testing.T)
 	r.shelf.forgets = false
 	r.once("spouts: {in: {start: latest, topics: " + r.in + "}}\n" + text).awaitLog("offsets 0 to 3")
 	kt.SameLines(t, r.shelf.landed, kt.Lines(4, 10))
+}
+
+func TestALanderHasRecoveredOnlyIfAnAttemptWorks(t *testing.T) {
+	for _, works := range []bool{true, false} {
+		synctest.Test(t, func(t *testing.T) {
+			var log strings.Builder
+			m := monitor.New(zerolog.New(&log))
+			l := &lander{Policy: delivery.Policy{Part: m.Part(monitor.Sink, "table")}}
+			tenure, revoke := context.WithTimeout(t.Context(), time.Minute)
+			defer revoke()
+			attempts := 0
+			err := l.insist(tenure, "landing", func() error {
+				if attempts++; works && attempts > 1 {
+					return nil
+				}
+				return errors.New("the store is away")
+			})
+			if (err == nil) != works || strings.Contains(log.String(), "recovered") != works || len(m.Troubles()) > 0 {
+				t.Errorf("after %v, the troubles are %q, and the log is:\n%s", err, m.Troubles(), &log)
+			}
+		})
+	}
 }

@@ -40,11 +40,12 @@ func (t *tenure) restore(ctx context.Context) error {
 		end: -1, began: time.Now(), loggedAt: time.Now(),
 	}
 	trouble := "restoring " + r.changelog.String()
-	defer t.part.Recovered(trouble)
+	defer t.part.Forget(trouble)
 	for retries := new(backoff.Backoff); ; {
 		err := r.attempt(ctx)
 		switch {
 		case err == nil:
+			t.part.Recovered(trouble)
 			r.report()
 			return nil
 		case component.IsFatal(err):

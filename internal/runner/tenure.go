@@ -171,7 +171,7 @@ func repeat(ctx context.Context, every time.Duration, step func() bool) {
 
 func (t *tenure) keepTicking(ctx context.Context, every time.Duration) {
 	const trouble = "max_state"
-	defer t.part.Recovered(trouble)
+	defer t.part.Forget(trouble)
 	repeat(ctx, every, func() bool {
 		if t.claim.Revoked() || t.task.Tick() != nil { // an error has been reported by its unit
 			return false
@@ -194,7 +194,7 @@ func (t *tenure) watch(ctx context.Context) {
 		limit = max(limit, stalledAfter+s.Batch.MaxWait)
 	}
 	trouble := t.claim.String()
-	defer t.part.Recovered(trouble)
+	defer t.part.Forget(trouble)
 	var moved int64
 	movedAt := time.Now()
 	repeat(ctx, watchEvery, func() bool {

@@ -42,13 +42,16 @@ func ownSettings(isState bool) map[string]string {
 // prepareTopics makes sure that the stored state fits the topology, and that its topics exist. It retries
 // every error that may pass.
 func (r *runner) prepareTopics(ctx context.Context) error {
-	defer r.group.Recovered(topicsTrouble)
+	defer r.group.Forget(topicsTrouble)
 	for retries := new(backoff.Backoff); ; {
 		err := r.checkStored(ctx)
 		for _, s := range r.graph.Shuffles() {
 			if err == nil {
 				err = r.prepare(ctx, s)
 			}
+		}
+		if err == nil {
+			r.group.Recovered(topicsTrouble)
 		}
 		if err == nil || daemon.IsMisconfigured(err) {
 			return err
