@@ -15,9 +15,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-io/millrace/component"
-	"github.com/millrace-io/millrace/component/conformance"
 	"github.com/millrace-io/millrace/internal/cli"
 	"github.com/millrace-io/millrace/internal/cli/tools"
+	"github.com/millrace-io/millrace/internal/conformance"
 	"github.com/millrace-io/millrace/internal/daemon"
 	"github.com/millrace-io/millrace/internal/pluginhost"
 	"github.com/millrace-io/millrace/internal/reference"

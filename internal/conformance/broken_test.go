@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/millrace-io/millrace/component"
-	"github.com/millrace-io/millrace/component/conformance"
 	"github.com/millrace-io/millrace/event"
+	"github.com/millrace-io/millrace/internal/conformance"
 )
 
 type (
