@@ -29,6 +29,7 @@ type Letter struct {
 	BodyBase64 []byte          `json:"body_base64,omitempty"`
 	Fields     json.RawMessage `json:"fields,omitempty"`
 	Parsed     bool            `json:"parsed,omitempty"`
+	Row        bool            `json:"row,omitempty"`
 	Truncated  bool            `json:"truncated,omitempty"`
 
 	// FieldsBase64 is there if Fields would not give the fields back as they were, as with a time or
@@ -48,7 +49,7 @@ type Origin struct {
 func Of(e event.Event, kind, component string, reason error, now time.Time) *Letter {
 	l := &Letter{
 		Version: version, FailedAt: now, Kind: kind, Component: component, Reason: reason.Error(),
-		Origin: Origin(e.Origin()), Time: e.Time(), Parsed: e.Parsed(),
+		Origin: Origin(e.Origin()), Time: e.Time(), Parsed: e.Parsed(), Row: e.IsRow(),
 	}
 	if key := e.Key(); key != nil {
 		l.Key, l.KeyBase64 = textOrBytes(key)

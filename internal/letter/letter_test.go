@@ -126,3 +126,23 @@ func FuzzARestoredLetterIsStable(f *testing.F) {
 		}
 	})
 }
+
+func TestTheBodyOfARestoredRowFollowsItsFields(t *testing.T) {
+	var failed, restored event.Batch
+	row := failed.Add(nil, 0, 0)
+	row.SetRow()
+	row.SetField([]byte("user"), event.String("ann"))
+	failed.Sweep()
+	l, err := Unmarshal(lineOf(t, row, 0))
+	if err != nil {
+		t.Fatal(err)
+	}
+	e := restored.Add(nil, 0, 0)
+	if err := l.Restore(e); err != nil {
+		t.Fatal(err)
+	}
+	e.SetField([]byte("user"), event.String("***"))
+	if restored.Sweep(); string(e.Body()) != `{"user":"***"}` {
+		t.Errorf("the body is %s", e.Body())
+	}
+}

@@ -27,7 +27,9 @@ func (l *Letter) Restore(e event.Event) error {
 	e.SetBody(l.BodyBytes())
 	e.SetKey(bytesOf(l.Key, l.KeyBase64))
 	e.SetTime(l.Time)
-	e.SetParsed(l.Parsed)
+	if e.SetParsed(l.Parsed); l.Row {
+		e.SetRow()
+	}
 	return nil
 }
 
