@@ -50,8 +50,8 @@ type Closer interface {
 // DefaultStream is the stream that a bolt's name alone stands for in a from.
 const DefaultStream = ""
 
-// Task is the engine, as a bolt sees it during one call. Only the engine implements it, so it may gain
-// methods. To name a stream that the bolt has not declared is a panic.
+// Task is the engine, as a bolt sees it during one call.
+// To name a stream that the bolt has not declared is a panic.
 type Task interface {
 	// Emit puts a copy of e on a stream, and returns the copy, which may be edited.
 	Emit(stream string, e event.Event) event.Event
@@ -98,8 +98,8 @@ const MaxStateValue = 8 << 20
 var ErrStateFull = errors.New("the bolt's state is full")
 
 // State is a bolt's keys and values for one partition. Its changes are committed together with the
-// offsets of the input that made them, and it follows its partition from runner to runner. Only the engine
-// implements it, so it may gain methods. Values are lent for reading until the bolt's call returns.
+// offsets of the input that made them, and it follows its partition from runner to runner.
+// Values are lent for reading until the bolt's call returns.
 type State interface {
 	// Get returns nil if there is no such key.
 	Get(key []byte) []byte

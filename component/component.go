@@ -25,8 +25,7 @@ type Source interface {
 	Run(ctx context.Context, in Intake) error
 }
 
-// Intake is the engine, as a source sees it. Only the engine implements it, so it may gain methods.
-// They may be called from any goroutine.
+// Intake is the engine, as a source sees it. Its methods may be called from any goroutine.
 type Intake interface {
 	// Saved returns the positions that were stored when the source started.
 	Saved() []event.Position

@@ -27,8 +27,7 @@ type Env struct {
 	Place *Place
 }
 
-// Reporter tells the operator what is wrong. Only the engine implements it, so it may gain methods.
-// They may be called from any goroutine.
+// Reporter tells the operator what is wrong. Its methods may be called from any goroutine.
 type Reporter interface {
 	// Trouble reports a lasting problem with something, such as a file or a topic; err gives the
 	// cause and the remedy. Call it on every failed attempt: the first is logged and the rest are

@@ -117,7 +117,7 @@ func TestLocalSourcesSayWhyTheyCannotWork(t *testing.T) {
 		{"{type: exec, command: cat, shell: cat}", 2, "keep one of them"},
 		{"{type: exec, command: /bin/cat x}", 1, "no shell splits"},
 		{"{type: exec, command: no-such-program}", 1, "cannot run no-such-program"},
-		{"{type: exec, command: cat, directory: missing}", 1, "is not a folder"},
+		{"{type: exec, command: cat, dir: missing}", 1, "is not a folder"},
 		{"{type: pipe, path: agent.yaml}", 1, "is not a named pipe"},
 		{"{type: pipe, path: missing/pipe}", 1, "make its folder"},
 		{"{type: tail, path: .}", 1, "is not a regular file"},

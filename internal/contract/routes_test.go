@@ -14,7 +14,7 @@ func routeLines(t *testing.T) []string { return append(adminLines(t), consoleLin
 
 var (
 	adminRoute     = regexp.MustCompile(`mux\.Handle(?:Func)?\("([^"]+)"`)
-	adminParameter = regexp.MustCompile(`(?:query\.(?:Get|Has)|FormValue)\("([^"]+)"`)
+	adminParameter = regexp.MustCompile(`(?:query\.Get\(|query\[|FormValue\()"([^"]+)"`)
 )
 
 // adminLines reads the sources, because a mux does not list its routes.

@@ -27,7 +27,7 @@ func execSource(s section) []source {
 	if len(shell) > 0 {
 		args = slices.Concat(shell, []string{command.text})
 	}
-	run := s.component("exec").set("command", list{command, args}).set("directory", value{text: "."}.absolute().text)
+	run := s.component("exec").set("command", list{command, args}).set("dir", value{text: "."}.absolute().text)
 	if restart {
 		run.set("restart_delay", fmt.Sprintf("%dms", max(pause, 10)))
 	} else {

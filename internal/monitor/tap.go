@@ -14,10 +14,11 @@ import (
 )
 
 const (
-	// DefaultTapRate and MaxTapRate are in events a second.
+	// DefaultTapRate is in events a second.
 	DefaultTapRate = 10
-	MaxTapRate     = 1000
-	maxTaps        = 4
+	// MaxTapRate is the most that may be asked for.
+	MaxTapRate = 1000
+	maxTaps    = 4
 	// An event costs a tap one more of its allowance for each tapUnit bytes, which bounds the copying too.
 	tapUnit     = 16 << 10
 	tapBacklog  = 16 // samples
@@ -105,7 +106,7 @@ func (m *Monitor) serveTap(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	t := &tap{samples: make(chan *event.Batch, tapBacklog)}
-	if t.part, t.flow, err = m.tapped(query.Get("component"), query.Has("input")); err != nil {
+	if t.part, t.flow, err = m.tapped(query.Get("component"), isOn(query["input"])); err != nil {
 		http.Error(w, err.Error(), http.StatusNotFound)
 		return
 	}
@@ -124,7 +125,7 @@ func (m *Monitor) serveTap(w http.ResponseWriter, r *http.Request) {
 	defer m.setTaps(t.flow, func(taps []*tap) []*tap { return slices.DeleteFunc(taps, func(other *tap) bool { return other == t }) })
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	t.stream(w, r, int64(rate), query.Has("raw"))
+	t.stream(w, r, int64(rate), isOn(query["raw"]))
 }
 
 func (t *tap) stream(w http.ResponseWriter, r *http.Request, rate int64, raw bool) {
@@ -151,3 +152,6 @@ func (t *tap) stream(w http.ResponseWriter, r *http.Request, rate int64, raw boo
 		}
 	}
 }
+
+// isOn reads a switch in a query, which needs no value.
+func isOn(values []string) bool { return len(values) > 0 && values[0] != "false" && values[0] != "0" }

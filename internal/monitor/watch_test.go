@@ -94,7 +94,7 @@ func TestOnlyFourTapsAreOpenAtOnce(t *testing.T) {
 	server := httptest.NewServer(m.Handler(Access{Loopback: true, Tap: true}))
 	defer server.Close()
 	open := func() (int, io.ReadCloser) {
-		answer, err := http.Get(server.URL + "/tap?component=app&raw")
+		answer, err := http.Get(server.URL + "/tap?component=app&raw&input=false")
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -4,6 +4,8 @@ package spawn
 import (
 	"os/exec"
 	"runtime"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/millrace-io/millrace/internal/wake"
@@ -20,11 +22,11 @@ type Group struct {
 	forks bool
 }
 
-// Launch starts a command in a process group of its own. forks says that it may start others, which the
-// kernel would not end with a killed daemon.
+// Launch starts a command, whose Env is set, in a process group of its own. forks says that it may start
+// others, which the kernel would not end with a killed daemon.
 func Launch(cmd *exec.Cmd, forks bool) (*Group, error) {
 	g := &Group{Exited: make(chan struct{}), forks: forks}
-	cmd.SysProcAttr = attributes()
+	cmd.SysProcAttr, cmd.Env = attributes(), slices.DeleteFunc(cmd.Env, isForTheDaemon)
 	started := make(chan error)
 	go func() {
 		runtime.LockOSThread() // Linux signals the child when this thread ends, not when the daemon does
@@ -41,6 +43,11 @@ func Launch(cmd *exec.Cmd, forks bool) (*Group, error) {
 		}
 	}()
 	return g, <-started
+}
+
+// isForTheDaemon reports whether a variable would let a child speak to systemd in the daemon's name.
+func isForTheDaemon(variable string) bool {
+	return strings.HasPrefix(variable, "NOTIFY_SOCKET=") || strings.HasPrefix(variable, "WATCHDOG_")
 }
 
 // startGuard adds a shell to a process group, which kills the group when its input ends: only the daemon

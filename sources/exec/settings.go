@@ -14,7 +14,7 @@ import (
 type Settings struct {
 	Command       []string      `yaml:"command" help:"The program and its arguments, as a list. No shell reads them."`
 	Shell         string        `yaml:"shell" help:"In place of command: a script for /bin/sh."`
-	Directory     string        `yaml:"directory" path:"file" default:"." help:"The folder that it runs in."`
+	Dir           string        `yaml:"dir" path:"file" default:"." help:"The folder that it runs in."`
 	Restart       string        `yaml:"restart" default:"always" enum:"always,on-failure,never" help:"When to run it again after it has ended."`
 	RestartDelay  time.Duration `yaml:"restart_delay" default:"1s" min:"10ms" help:"The pause before it runs again. After each failure in a row it doubles, up to a minute."`
 	framing.Limit `yaml:",inline"`

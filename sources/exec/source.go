@@ -35,12 +35,12 @@ func open(_ context.Context, s *Settings, env component.Env) (component.Source, 
 	if s.Shell != "" {
 		args = []string{"/bin/sh", "-c", s.Shell}
 	}
-	if info, err := os.Stat(s.Directory); err != nil || !info.IsDir() {
-		return nil, fmt.Errorf("directory: %s is not a folder that the agent can enter", s.Directory)
+	if info, err := os.Stat(s.Dir); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("dir: %s is not a folder that the agent can enter", s.Dir)
 	}
 	program := args[0]
 	if strings.Contains(program, "/") && !filepath.IsAbs(program) {
-		program = filepath.Join(s.Directory, program)
+		program = filepath.Join(s.Dir, program)
 	}
 	if _, err := exec.LookPath(program); err != nil {
 		if name, _, several := strings.Cut(args[0], " "); several && len(args) == 1 {
@@ -90,7 +90,7 @@ func (s *source) Run(ctx context.Context, in component.Intake) error {
 func (s *source) runOnce(ctx context.Context, in component.Intake) error {
 	defer time.AfterFunc(healthyAfter, func() { s.Env.Report.Recovered(trouble) }).Stop()
 	var lastWords string
-	command := child.Command{Args: s.args, Dir: s.Directory, Forks: true, Stderr: func(line string) {
+	command := child.Command{Args: s.args, Dir: s.Dir, Forks: true, Stderr: func(line string) {
 		lastWords = line
 		s.Env.Report.Warn("stderr", errors.New(s.args[0]+" says: "+line))
 	}}

@@ -36,7 +36,7 @@ func (s *source) Run(ctx context.Context, in component.Intake) error {
 	}
 	if s.Pattern != nil {
 		s.options.Match = func(topic string) (consumer.Subscription, bool) {
-			matches := s.Pattern.Matches(topic) && topic != "__consumer_offsets" && topic != "__transaction_state"
+			matches := s.Pattern.Matches(topic)
 			if matches {
 				export(topic)
 			}

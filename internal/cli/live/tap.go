@@ -54,7 +54,7 @@ for a tap: what exceeds the rate, or is not read in time, is left out of the sam
 	}
 	flags.add(cmd)
 	cmd.Flags().IntVar(&rate, "rate", monitor.DefaultTapRate, fmt.Sprintf("at most `N` events a second, up to %d", monitor.MaxTapRate))
-	cmd.Flags().IntVarP(&count, "count", "n", 0, "exit after `N` lines")
+	cmd.Flags().IntVar(&count, "count", 0, "exit after `N` lines")
 	cmd.Flags().BoolVar(&input, "input", false, "sample what goes into the component")
 	cmd.Flags().BoolVar(&raw, "raw", false, "print the bodies alone, as they are")
 	return cmd

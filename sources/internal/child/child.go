@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -102,18 +101,13 @@ func (c *Command) start() (*process, error) {
 
 	cmd := exec.Command(c.Args[0], c.Args[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, stdoutEnd, stderrEnd
-	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), isForTheDaemon), c.Env...)
+	cmd.Env = append(cmd.Environ(), c.Env...)
 	p := &process{stdout: stdout, stderr: stderr, logged: make(chan struct{})}
 	if p.Group, err = spawn.Launch(cmd, c.Forks); err != nil {
 		return nil, errors.Join(err, stdout.Close(), stderr.Close())
 	}
 	go p.log(c.Stderr)
 	return p, nil
-}
-
-// isForTheDaemon reports whether a variable would let a child speak to systemd in the agent's name.
-func isForTheDaemon(variable string) bool {
-	return strings.HasPrefix(variable, "NOTIFY_SOCKET=") || strings.HasPrefix(variable, "WATCHDOG_")
 }
 
 func (p *process) log(visit func(string)) {
