@@ -80,13 +80,9 @@ func TestTheCommandsInTheDocsExistWithTheirFlags(t *testing.T) {
 	commands := docsCommands{newFolder(t), map[string]docsHelp{}}
 	total := 0
 	for _, page := range docsPages(t) {
-		pieces := page.blocks
-		for _, at := range docsSpan.FindAllStringIndex(page.prose, -1) {
-			text := strings.ReplaceAll(strings.Trim(page.prose[at[0]:at[1]], "`"), "\n", " ")
-			pieces = append(pieces, docsBlock{page: page.name, text: text, line: docsLineAt(page.prose, at[0])})
-		}
-		for _, piece := range pieces {
-			mistakes, found := commands.mistakes(piece.text)
+		for _, piece := range page.pieces() {
+			// A runner of one's own has the commands of millrace-topology.
+			mistakes, found := commands.mistakes(strings.ReplaceAll(piece.text, "./newcomers ", "millrace-topology "))
 			total += found
 			for _, mistake := range mistakes {
 				t.Errorf("%s: %s", piece, mistake)

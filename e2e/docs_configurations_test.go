@@ -9,17 +9,25 @@ import (
 	"testing"
 )
 
-// docsCheckedElsewhere has the page and first line of each block that needs a program of its own, with the test that runs it.
+// docsCheckedElsewhere has the blocks that need more than `millrace check`, with the test that runs them. A key is the
+// page and then a block's first line, or the language of several.
 var docsCheckedElsewhere = map[string]string{
-	"docs/custom-bolts.md # newcomers.yaml":      "examples_test.go",
-	"docs/custom-bolts.md # newcomers.test.yaml": "examples_test.go",
-	"docs/plugin-python.md # sqlite.yaml":        "python_test.go",
-	"docs/testing.md # topology.test.yaml":       "cases_test.go",
-}
-
-// docsUnchecked has those that cannot be checked, with the reason.
-var docsUnchecked = map[string]string{
-	"docs/plugins.md plugin_dir: /opt/plugins": "it names programs that are not there, and a made-up checksum",
+	"docs/audit.md json":                       "docs_examples_test.go",
+	"docs/bolts.md csv":                        "docs_examples_test.go",
+	"docs/custom-bolts.md go":                  "examples_test.go",
+	"docs/custom-bolts.md yaml":                "examples_test.go",
+	"docs/getting-started.md json":             "docs_start_test.go",
+	"docs/go-api.md // main.go":                "docs_examples_test.go",
+	"docs/plugin-protocol.md textproto":        "python_test.go",
+	"docs/plugin-python.md python":             "python_test.go",
+	"docs/plugin-python.md # sqlite.yaml":      "python_test.go",
+	"docs/plugins.md plugin_dir: /opt/plugins": "docs_examples_test.go",
+	"docs/service.md ini":                      "service_units_test.go",
+	"docs/sockets.md json":                     "docs_examples_test.go",
+	"docs/storm.md # split.py":                 "docs_examples_test.go",
+	"docs/testing.md # topology.test.yaml":     "cases_test.go",
+	"docs/testing.md mermaid":                  "cases_test.go",
+	"docs/windows.md json":                     "docs_examples_test.go",
 }
 
 const (
@@ -107,9 +115,9 @@ func TestTheConfigurationsInTheDocsAreValid(t *testing.T) {
 	for _, page := range docsPages(t) {
 		for _, b := range page.blocks {
 			first, _, _ := strings.Cut(b.page+" "+b.text, "\n")
-			switch {
-			case docsCheckedElsewhere[first] != "" || docsUnchecked[first] != "":
-				exempt = append(exempt, first)
+			switch all := b.page + " " + b.language; {
+			case docsCheckedElsewhere[first] != "" || docsCheckedElsewhere[all] != "":
+				exempt = append(exempt, first, all)
 			case b.language == "properties":
 				t.Run(b.String(), func(t *testing.T) {
 					f := newFolder(t)
@@ -132,19 +140,17 @@ func TestTheConfigurationsInTheDocsAreValid(t *testing.T) {
 					f.write(kind+".yaml", strings.ReplaceAll(text, "/run/secrets/", ""))
 					wantText(t, f.command("millrace", "check", kind+".yaml").run(0).stdout.String(), "is a valid "+kind)
 				})
+			case b.language != "" && b.language != "text" && b.language != "sh":
+				t.Errorf("%s: no test checks this %s: write one, and name it in docsCheckedElsewhere", b, b.language)
 			}
 		}
 	}
-	for _, list := range []map[string]string{docsCheckedElsewhere, docsUnchecked} {
-		for first := range list {
-			if !slices.Contains(exempt, first) {
-				t.Errorf("no block starts with %q any more", first)
-			}
+	for key, test := range docsCheckedElsewhere {
+		if !slices.Contains(exempt, key) {
+			t.Errorf("no block fits %q any more", key)
 		}
-	}
-	for first, test := range docsCheckedElsewhere {
 		source, err := os.ReadFile(test)
 		must(t, err)
-		wantText(t, string(source), strings.Fields(first)[0])
+		wantText(t, string(source), strings.Fields(key)[0])
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -58,6 +59,28 @@ func docsPages(t *testing.T) (pages []docsPage) {
 		}
 	}
 	return pages
+}
+
+// block returns the text of the page's first block in a language that starts so.
+func (p docsPage) block(t *testing.T, language, start string) string {
+	t.Helper()
+	for _, b := range p.blocks {
+		if b.language == language && strings.HasPrefix(b.text, start) {
+			return b.text
+		}
+	}
+	t.Fatalf("%s has no %s block that starts with %q", p.name, language, start)
+	return ""
+}
+
+// pieces returns the page's blocks, and its spans of code as blocks of one line.
+func (p docsPage) pieces() []docsBlock {
+	pieces := slices.Clone(p.blocks)
+	for _, at := range docsSpan.FindAllStringIndex(p.prose, -1) {
+		text := strings.ReplaceAll(strings.Trim(p.prose[at[0]:at[1]], "`"), "\n", " ")
+		pieces = append(pieces, docsBlock{page: p.name, text: text, line: docsLineAt(p.prose, at[0])})
+	}
+	return pieces
 }
 
 // anchors returns the names that GitHub gives to the page's headings.
