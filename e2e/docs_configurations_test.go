@@ -113,7 +113,10 @@ func TestTheConfigurationsInTheDocsAreValid(t *testing.T) {
 	f := docsFolder(t)
 	var exempt []string
 	for _, page := range docsPages(t) {
-		for _, b := range page.blocks {
+		for _, b := range page.pieces() {
+			if b.language == "" && strings.HasPrefix(b.text, "{type: ") { // a processor in the prose
+				b.language, b.text = "yaml", "- "+b.text+"\n"
+			}
 			first, _, _ := strings.Cut(b.page+" "+b.text, "\n")
 			switch all := b.page + " " + b.language; {
 			case docsCheckedElsewhere[first] != "" || docsCheckedElsewhere[all] != "":

@@ -135,6 +135,28 @@ func TestTheAuditPrintsTheKeysThatItsPageShows(t *testing.T) {
 	wantLines(t, keys(f.command("millrace", "audit", "-c", "agent.yaml", "--json").run(0).stdout.String()), keys(page.block(t, "json", ""))...)
 }
 
+func TestTheRequestInThePageOnTheConsoleFindsAMessage(t *testing.T) {
+	t.Parallel()
+	kafkatest.Program(t, "curl")
+	kafka, f := embeddedKafka(t), newFolder(t)
+	kafka.produce(kafka.createTopic("logs", 1), "all is well\na timeout\n")
+	console := f.command("millrace", "console", "--brokers", kafka.brokers, "--listen", "127.0.0.1:0").start()
+	// The page's year gives way to one that is past, whatever the clock says.
+	local := strings.NewReplacer("127.0.0.1:9320", console.logged("url"), "=2026-", "=2001-")
+	request := "export no_proxy='*'\n" + local.Replace(docsRead(t, "docs/console.md").block(t, "sh", "curl"))
+	if answer := kitShell(f, request); !strings.Contains(answer, "a timeout") || strings.Contains(answer, "all is well") {
+		t.Errorf("the answer is %s", answer)
+	}
+	console.terminate()
+}
+
+func TestTheCommandsInThePageOnPythonStoreALine(t *testing.T) {
+	t.Parallel()
+	f := pythonFolder(t)
+	pythonPage(f)
+	wantText(t, kitShell(f, docsRead(t, "docs/plugin-python.md").block(t, "sh", "echo")), "'hello')")
+}
+
 func TestThePluginsAreFoundAndPinnedAsInTheirPage(t *testing.T) {
 	t.Parallel()
 	f := pythonFolder(t)
