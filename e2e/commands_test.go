@@ -87,6 +87,7 @@ func TestWrongUsageExitsWith2AndSaysWhatToDo(t *testing.T) {
 		"millrace demo absent.log":                         "absent.log: no such file",
 		"millrace demo .":                                  "is not a file",
 		"millrace-topology":                                "millrace-topology -c FILE",
+		"millrace-topology chekc topology.yaml":            `unknown command "chekc"`,
 		"millrace-topology topology.yaml":                  "millrace-topology -c topology.yaml",
 		"millrace-topology -c agent.yaml":                  "run it with millrace agent",
 	} {

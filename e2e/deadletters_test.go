@@ -90,7 +90,7 @@ sinks:
 `
 	f.write("topology.yaml", topology)
 	letters := func(args ...string) *process {
-		return f.command("millrace", append([]string{"dead-letters", "-c", "topology.yaml"}, args...)...)
+		return f.command("millrace-topology", append([]string{"dead-letters", "-c", "topology.yaml"}, args...)...)
 	}
 	wantText(t, letters().run(0).stderr.String(), "no dead letters")
 	kafka.produce(topic, mixedLines)

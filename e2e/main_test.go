@@ -2,10 +2,12 @@
 package e2e
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -16,6 +18,8 @@ import (
 
 // binaries is the folder with millrace and millrace-topology.
 var binaries string
+
+var raceInBinaries = flag.Bool("binaries.race", false, "build the binaries with the race detector, and fail on its reports")
 
 func TestMain(m *testing.M) {
 	if err := buildAndRun(m); err != nil {
@@ -29,6 +33,7 @@ func buildAndRun(m *testing.M) (err error) {
 	if err := flag.Set("test.parallel", "6"); err != nil {
 		return err
 	}
+	flag.Parse()
 	if binaries, err = os.MkdirTemp("", "millrace-e2e-"); err != nil {
 		return err
 	}
@@ -36,11 +41,29 @@ func buildAndRun(m *testing.M) (err error) {
 	// These are the flags of scripts/package, so that the two share what is compiled.
 	build := exec.Command("go", "build", "-trimpath", "-o", binaries, "../cmd/...")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	reports := filepath.Join(binaries, "race")
+	if *raceInBinaries {
+		build = exec.Command("go", "build", "-race", "-o", binaries, "../cmd/...")
+		build.Env = append(os.Environ(), "CGO_ENABLED=1")
+		// Into files, because many of the processes are killed, and nobody sees their exit status.
+		if err := os.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+reports); err != nil {
+			return err
+		}
+	}
 	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("build the binaries: %w\n%s", err, output)
 	}
 	m.Run()
-	return nil
+	return racesIn(reports + ".*")
+}
+
+func racesIn(pattern string) error {
+	paths, problems := filepath.Glob(pattern)
+	for _, path := range paths {
+		report, err := os.ReadFile(path)
+		problems = errors.Join(problems, err, errors.New(string(report)))
+	}
+	return problems
 }
 
 // patience bounds every wait. It is far more than any needs, so that a busy machine fails no test.

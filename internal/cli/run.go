@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -28,6 +29,8 @@ func (f *DaemonFlags) Add(cmd *cobra.Command, once string) {
 	ConfigFlag(cmd, &f.Config)
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		switch {
+		case len(args) > 0 && cmd.HasSubCommands() && !isPath(args[0]):
+			return fmt.Errorf("unknown command %q", args[0])
 		case len(args) > 0 && f.Config == "":
 			return fmt.Errorf("the configuration goes after -c: %s -c %s", cmd.CommandPath(), args[0])
 		case len(args) > 0:
@@ -40,6 +43,12 @@ func (f *DaemonFlags) Add(cmd *cobra.Command, once string) {
 	cmd.Flags().BoolVar(&f.once, "once", false, once)
 	cmd.Flags().DurationVar(&f.timeout, "timeout", 2*time.Minute, "with --once, fail after this long without progress; 0 waits for ever")
 	cmd.Flags().StringVar(&f.logLevel, "log-level", "info", "the least `LEVEL` to log: debug, info, warn or error")
+}
+
+// isPath tells a configuration's name from a mistyped command.
+func isPath(arg string) bool {
+	_, err := os.Stat(arg)
+	return err == nil || strings.ContainsAny(arg, "./")
 }
 
 // Run loads the configuration, runs a daemon with the options that the flags ask for, and logs its totals.

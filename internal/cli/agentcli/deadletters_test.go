@@ -8,8 +8,8 @@ import (
 func TestResendIsForTheUserWhoWroteTheLetters(t *testing.T) {
 	f := shippedFolder(t)
 	giveAway(t, f.data) // as with a volume that a container shares by its group
-	wantError(t, f.run(resendCommand()), "not all of them got through")
+	wantError(t, f.run(Command(), "dead-letters", "resend"), "not all of them got through")
 
 	giveAway(t, filepath.Join(f.data, "dead-letters"))
-	wantError(t, f.run(resendCommand()), "run this as that user")
+	wantError(t, f.run(Command(), "dead-letters", "resend"), "run this as that user")
 }

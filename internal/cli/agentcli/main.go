@@ -28,7 +28,7 @@ Its other half, millrace-topology, processes them from there.
   millrace check agent.yaml       find the mistakes in a configuration
   millrace agent -c agent.yaml    run the agent`,
 	}
-	root.AddCommand(agentCommand(), demoCommand(), brokerCommand(), positionsCommand(), channelCommand(), deadLettersCommand())
+	root.AddCommand(agentCommand(), demoCommand(), brokerCommand(), positionsCommand(), channelCommand())
 	root.AddCommand(initCommand(), importFlumeCommand(), pluginCommand(), consoleCommand())
 	root.AddCommand(tools.Commands(cli.Components())...)
 	root.AddCommand(live.Commands(cli.Components())...)

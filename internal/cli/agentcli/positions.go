@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -124,7 +122,7 @@ like its very first. The agent must be stopped.`,
 			if err != nil {
 				return err
 			}
-			if err := checkOwner(filepath.Join(file.Agent.DataDir, "positions")); errors.Is(err, fs.ErrNotExist) {
+			if err := cli.CheckOwner(filepath.Join(file.Agent.DataDir, "positions")); errors.Is(err, fs.ErrNotExist) {
 				return daemon.Misconfigured(fmt.Errorf("no positions are stored in %s", file.Agent.DataDir))
 			} else if err != nil {
 				return err
@@ -172,19 +170,6 @@ func takeFramePositions(c *config.Agent, store *positions.Store) error {
 		store.Set(notes, []event.Position{positions.Number(positions.Applied, view.Depth().Last)})
 	}
 	store.Flush()
-	return nil
-}
-
-// checkOwner refuses a user other than the one who owns something that the agent has made. The data
-// folder itself does not tell: a volume is often root's, and shared by its group.
-func checkOwner(path string) error {
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	if owner := int(info.Sys().(*syscall.Stat_t).Uid); owner != os.Geteuid() {
-		return daemon.Misconfigured(fmt.Errorf("%s belongs to user %d: run this as that user, so that the agent can use what it writes", path, owner))
-	}
 	return nil
 }
 

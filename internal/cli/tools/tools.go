@@ -20,6 +20,7 @@ func Commands(catalog cli.Catalog) []*cobra.Command {
 		componentsCommand(catalog),
 		offsetsCommand(catalog),
 		auditCommand(catalog),
+		deadLettersCommand(catalog),
 		stateCommand(catalog),
 		tableCommand(catalog),
 	}

@@ -1,4 +1,4 @@
-package agentcli
+package tools
 
 import (
 	"bufio"
@@ -20,7 +20,7 @@ import (
 	"github.com/millrace-io/millrace/internal/resend"
 )
 
-func deadLettersCommand() *cobra.Command {
+func deadLettersCommand(catalog cli.Catalog) *cobra.Command {
 	var path, only string
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -33,7 +33,7 @@ component, where each came from, why, and how it begins. It works while the daem
   millrace dead-letters resend -c agent.yaml`,
 		Args: cobra.NoArgs,
 		RunE: cli.Action(func(cmd *cobra.Command, _ []string) error {
-			file, err := cli.Components().Load(path)
+			file, err := catalog.Load(path)
 			if err != nil {
 				return err
 			}
@@ -55,7 +55,7 @@ component, where each came from, why, and how it begins. It works while the daem
 	cli.ConfigFlag(cmd, &path)
 	cmd.Flags().StringVar(&only, "component", "", "only the letters of the component with this `NAME`")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print each letter whole, as one line of JSON")
-	cmd.AddCommand(resendCommand())
+	cmd.AddCommand(resendCommand(catalog))
 	return cmd
 }
 
@@ -81,7 +81,7 @@ func eachLetter(ctx context.Context, file *config.File, only string, warnings io
 	})
 }
 
-func resendCommand() *cobra.Command {
+func resendCommand(catalog cli.Catalog) *cobra.Command {
 	var path, only string
 	var timeout time.Duration
 	cmd := &cobra.Command{
@@ -93,7 +93,7 @@ newer letters. One that fails again becomes a new letter. The letters themselves
 you delete them. The daemon may go on running.`,
 		Args: cobra.NoArgs,
 		RunE: cli.Action(func(cmd *cobra.Command, _ []string) error {
-			file, err := cli.Components().Load(path)
+			file, err := catalog.Load(path)
 			if err != nil {
 				return err
 			}
@@ -104,7 +104,7 @@ you delete them. The daemon may go on running.`,
 			if len(counts) == 0 {
 				fmt.Fprintln(cmd.ErrOrStderr(), noLetters(only))
 			} else if file.Agent != nil {
-				if err := checkOwner(file.Agent.DeadLetterDir()); err != nil {
+				if err := cli.CheckOwner(file.Agent.DeadLetterDir()); err != nil {
 					return err
 				}
 			}
