@@ -6,7 +6,7 @@ import (
 	"github.com/millrace-io/millrace/internal/settings"
 )
 
-// A Digest, unless empty, is the same for two components whose type and own settings are written alike.
+// Digest is the same for two components whose type and own settings are written alike, unless it is empty.
 type Digest string
 
 // Same reports whether two components are known to be configured alike.

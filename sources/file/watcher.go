@@ -128,11 +128,12 @@ func (w *watcher) collect(timer *time.Timer) (news hints, moved []string, open b
 			if e.Has(fsnotify.Remove) || e.Has(fsnotify.Rename) {
 				moved = append(moved, e.Name)
 			}
-			if e.Op != fsnotify.Write {
+			switch {
+			case e.Op != fsnotify.Write:
 				news.scan = true
-			} else if news.written == nil {
+			case news.written == nil:
 				news.written = map[string]bool{e.Name: true}
-			} else {
+			default:
 				news.written[e.Name] = true
 			}
 		case _, open := <-w.notify.Errors:
