@@ -17,12 +17,16 @@ const (
 	// rest is how long it then takes no events. The kernel joins the repeats meanwhile, so a busy file
 	// costs thirty wake-ups a second, not one for each line.
 	rest = 30 * time.Millisecond
+	// backlog is the number of events, collected at once, at which the kernel's queue is better emptied without a
+	// rest. It joins only neighbours, so busy files that take turns fill it.
+	backlog = 128
 )
 
 // hints is what the kernel has said since the last look.
 type hints struct {
 	written map[string]bool
 	scan    bool // names have changed, or events were lost
+	events  int
 }
 
 // watcher tells the source to look sooner than its next scan. Without it, the source only polls.
@@ -100,7 +104,7 @@ func (w *watcher) run() {
 			return
 		}
 		w.post(news, moved)
-		if len(news.written)+len(moved) < 32 { // else the kernel's queue is better emptied
+		if news.events < backlog {
 			time.Sleep(rest)
 		}
 	}
@@ -118,7 +122,7 @@ func (w *watcher) collect(timer *time.Timer) (news hints, moved []string, open b
 			if !open {
 				return news, moved, false
 			}
-			if previous.Op == 0 {
+			if news.events++; news.events == 1 {
 				timer.Reset(gather)
 			}
 			if e == previous {

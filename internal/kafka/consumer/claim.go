@@ -24,8 +24,11 @@ type Claim struct {
 	located      bool     // next has been checked against the partition's range
 	fetcher      *fetcher // nil while it waits for one
 	served       bool     // it has got on since all backlogs last had a turn
+	pinning      bool     // next is the end that `latest` stands for, and nothing is read until that is committed
 	paused       bool
 	revoked      bool
+	refusals     int // fetches in a row that have failed for it alone
+	refusal      error
 
 	next      int64 // to fetch
 	confirmed int64

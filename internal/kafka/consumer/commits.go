@@ -148,7 +148,10 @@ func (m *member) commit(ctx context.Context) error {
 		refusal := sarama.ErrNoError
 		for cl, offset := range offsets {
 			if code, answered := resp.Errors[cl.Topic][cl.ID]; answered && code == sarama.ErrNoError {
-				cl.committed, stored[cl] = offset, offset
+				if cl.committed, stored[cl] = offset, offset; cl.pinning {
+					cl.pinning = false
+					cl.relocate()
+				}
 			} else if answered {
 				refusal = code
 			}

@@ -9,7 +9,8 @@ import (
 )
 
 // committedBatches returns a partition's fetched batches without the markers and the aborted transactions, and
-// the offset to fetch next. The first batch may begin before the offset that was asked for.
+// the offset to fetch next. The first batch may begin before the offset that was asked for. Those that come with
+// an error are good.
 func committedBatches(data []byte, transactions []*sarama.AbortedTransaction, from int64) (batches []recordBatch, next int64, err error) {
 	upcoming := slices.SortedFunc(slices.Values(transactions), func(a, b *sarama.AbortedTransaction) int {
 		return cmp.Compare(a.FirstOffset, b.FirstOffset)

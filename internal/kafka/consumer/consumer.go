@@ -8,6 +8,8 @@
 //
 // Consumer.mu guards the claims. One goroutine speaks to the coordinator (member.go, rebalance.go,
 // commits.go), one follows the leaders (router.go), and one per leader fetches (fetcher.go).
+//
+// The readers in scan.go, pages.go and peek.go join no group.
 package consumer
 
 import (
@@ -39,7 +41,7 @@ type Receiver interface {
 // Reader takes what is read for one claim.
 type Reader interface {
 	// Receive takes over the records up to an offset, and may block. b is nil if there are none, as in the first
-	// call. Calls come one at a time. An error ends the consumer, unless the claim is over.
+	// call. Calls come one at a time. An error ends the consumer, unless it is a Rewind or the claim is over.
 	Receive(ctx context.Context, b *event.Batch, next int64) error
 	// Busy reports whether a hand-over should wait for work that no offset stands for. It must not use the claim.
 	Busy() bool

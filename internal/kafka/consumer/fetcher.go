@@ -78,7 +78,7 @@ func (f *fetcher) reads() []read {
 	defer f.mu.Unlock()
 	var reads []read
 	for _, cl := range f.claims {
-		if cl.fetcher != f || cl.revoked || cl.paused || f.readToTarget(cl) {
+		if cl.fetcher != f || cl.revoked || cl.paused || cl.pinning || f.readToTarget(cl) {
 			continue
 		}
 		r := read{Claim: cl, from: cl.next, until: math.MaxInt64, locate: !cl.located}
@@ -143,11 +143,19 @@ func (f *fetcher) round(ctx context.Context, reads []read) error {
 	var problem error
 	for _, r := range reads {
 		if err := f.take(ctx, r, resp.GetBlock(r.Topic, r.ID), asked); err != nil {
-			f.giveBack(r)
 			problem = kafka.TopicError(r.Topic, err)
+			f.refuse(r.Claim, problem)
 		}
 	}
 	return problem
+}
+
+// refuse gives a claim back with its error, for the router to report: the broker's other partitions may be fine.
+func (f *fetcher) refuse(cl *Claim, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	cl.fetcher, cl.refusal = nil, err
+	cl.refusals++
 }
 
 func fetchRequest(reads []read) *sarama.FetchRequest {
@@ -179,12 +187,15 @@ func (f *fetcher) take(ctx context.Context, r read, block *sarama.FetchResponseB
 	}
 
 	batches, next, err := committedBatches(f.tap.records[r.Partition], block.AbortedTransactions, r.from)
-	if err == nil {
-		err = f.deliver(ctx, r, batches, min(next, r.until))
+	if next >= r.until {
+		err = nil // what follows is not asked for
 	}
-	if errors.Is(err, errDamaged) {
+	if err = cmp.Or(f.deliver(ctx, r, batches, min(next, r.until)), err); errors.Is(err, errDamaged) {
 		return fmt.Errorf("%s: %w", r.Partition, err)
 	}
+	f.mu.Lock()
+	r.refusals = 0
+	f.mu.Unlock()
 	f.handed(r, err, block.HighWaterMarkOffset, asked)
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/IBM/sarama"
+
+	"github.com/millrace-io/millrace/internal/wake"
 )
 
 // locate checks the claims' positions against what their partitions hold, and applies the start to
@@ -47,6 +49,10 @@ func (f *fetcher) locate(ctx context.Context, reads []read) error {
 				f.fail(err)
 				return err
 			}
+			if r.from == unknown && r.subscription.Start.Timestamp() == sarama.OffsetNewest {
+				f.pin(r.Claim, next)
+				continue
+			}
 		}
 		f.mu.Lock()
 		r.stable = stable[p]
@@ -54,6 +60,15 @@ func (f *fetcher) locate(ctx context.Context, reads []read) error {
 		f.handed(r, f.hand(ctx, r.Claim, nil, next), newest[p], asked)
 	}
 	return nil
+}
+
+// pin has the member commit a start at the end. Left to a reader whose transactions fail, it would be looked up
+// again each time, and all that came meanwhile would be skipped.
+func (f *fetcher) pin(cl *Claim, end int64) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	cl.next, cl.confirmed, cl.pinning = end, end, true
+	wake.Poke(f.wakeMember)
 }
 
 func (f *fetcher) reportJump(r read, to, oldest, newest int64) error {

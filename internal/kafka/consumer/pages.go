@@ -83,7 +83,7 @@ func (p *Pages) Read(ctx context.Context, id int, header string, visit func(time
 	}
 	req := fetchRequest(nil)
 	req.AddBlock(r.Topic, r.ID, r.from, int32(max(min(partitionBytes, roundBytes/len(p.From)), leastPage)), unknown)
-	next, err := p.each(conn, req, r, func(r *record) error {
+	p.From[id], err = p.each(conn, req, r, func(r *record) error {
 		var value []byte
 		c := cursor{data: r.headers}
 		for n := c.varint(); n > 0 && !c.broken; n-- {
@@ -93,7 +93,6 @@ func (p *Pages) Read(ctx context.Context, id int, header string, visit func(time
 		}
 		return visit(r.time, r.key, value)
 	})
-	p.From[id] = min(next, p.until[id])
 	return err
 }
 

@@ -119,10 +119,11 @@ func (m *member) plan(ctx context.Context, joined *sarama.JoinGroupResponse, req
 		return err
 	}
 	m.noteLayouts(layouts)
-	m.planned = map[string]int{}
-	for topic, layout := range layouts {
-		m.planned[topic] = len(layout.Leaders)
-		for id := range layout.Leaders {
+	m.mu.Lock()
+	m.planned = maps.Clone(m.counts) // a topic that cannot be described just now keeps its partitions
+	m.mu.Unlock()
+	for topic := range layouts {
+		for id := range m.planned[topic] {
 			partitions[topic] = append(partitions[topic], int32(id))
 		}
 	}

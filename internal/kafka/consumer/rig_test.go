@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -58,6 +59,8 @@ type reader struct {
 	hold  bool          // leaves confirming to the test
 	gate  chan struct{} // unless nil, each Receive waits for it
 
+	instead Receiver // unless nil, it receives
+
 	guard    sync.Mutex
 	batches  []*event.Batch
 	confirms []func()
@@ -73,7 +76,7 @@ func (r *rig) join(m *reader) *reader {
 	}
 	m.t, m.monitor, m.ended = r.t, monitor.New(zerolog.New(m)), make(chan struct{})
 	part := m.monitor.Part(monitor.Group, "test")
-	m.Consumer = New(r.Client(), Handled(m), Options{
+	m.Consumer = New(r.Client(), cmp.Or(m.instead, Handled(m)), Options{
 		Group: r.group, Topics: map[string]Subscription{r.topic: {Start: start}}, Once: m.once, Part: part, Log: part.Log,
 	})
 	var ctx context.Context

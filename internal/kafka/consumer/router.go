@@ -17,6 +17,9 @@ import (
 // surveyEvery is how soon added partitions are noticed, and how fresh the lag is while reading is held up.
 const surveyEvery = 10 * time.Second
 
+// lastingRefusals is more than a partition meets when its leader changes.
+const lastingRefusals = 5
+
 // router gives each claim to the fetcher of its partition's leader.
 type router struct {
 	*Consumer
@@ -74,7 +77,9 @@ func (r *router) survey(ctx context.Context) map[string]error {
 	ends := r.endOffsets(ctx, layouts, problems)
 	r.mu.Lock()
 	for p, cl := range r.claims {
-		cl.stable = max(cl.stable, ends[p])
+		if cl.stable = max(cl.stable, ends[p]); cl.refusals >= lastingRefusals {
+			problems[p.Topic] = fmt.Errorf("%w; retrying until it works", cl.refusal)
+		}
 	}
 	first := r.Once && r.targets == nil && len(problems) == 0
 	if first {

@@ -99,5 +99,5 @@ func (rp *replayer) each(conn *kafka.Conn, req *sarama.FetchRequest, r read, vis
 			}
 		}
 	}
-	return next, nil
+	return min(next, r.until), nil
 }

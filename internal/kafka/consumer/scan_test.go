@@ -25,3 +25,17 @@ func TestAScanWaitsOutAQuota(t *testing.T) {
 	}))
 	kt.SameLines(t, got, want)
 }
+
+func TestAReplayEndsWhereItWasToldTo(t *testing.T) {
+	t.Parallel()
+	c := kt.Embed(t, 1)
+	topic, seen := c.Topic(1), 0
+	c.Write(topic, 0, kt.Lines(0, 6))
+	next, err := Replay(t.Context(), c.Client(), partition{Topic: topic}, 0, 3, func(int64, []byte, []byte) error {
+		seen++
+		return nil
+	})
+	if kt.Check(t, err); seen != 3 || next != 3 {
+		t.Errorf("it has shown %d records, and would go on from %d; want 3 for both", seen, next)
+	}
+}

@@ -1,12 +1,14 @@
 package consumer
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/millrace-io/millrace/event"
 	kt "github.com/millrace-io/millrace/internal/kafkatest"
 )
 
@@ -111,4 +113,41 @@ func TestLatestHoldsForAPartitionThatAnotherMemberIsSlowToTake(t *testing.T) {
 	r.Grow(r.topic, 3)
 	r.Produce(r.Peer(), kt.Records(r.topic, 2, kt.Lines(10, 20))...)
 	kt.SameLines(t, r.readOnce("latest").lines(), kt.Lines(10, 20))
+}
+
+// unconfirmed is a receiver that confirms nothing, like a runner all of whose transactions fail.
+type unconfirmed struct {
+	Handler
+	received chan int64
+}
+
+func (u unconfirmed) Open(*Claim) Reader { return u }
+func (unconfirmed) Busy() bool           { return false }
+
+func (u unconfirmed) Receive(ctx context.Context, _ *event.Batch, next int64) error {
+	select {
+	case u.received <- next:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func TestLatestIsCommittedBeforeAnythingIsRead(t *testing.T) {
+	r := onRealKafka(t, 1)
+	r.Write(r.topic, 0, kt.Lines(0, 3))
+	m := &reader{start: "latest"}
+	received := make(chan int64)
+	m.instead = unconfirmed{m, received}
+	r.join(m)
+	if start, committed := <-received, r.committed(0); start != 3 || committed != 3 {
+		t.Fatalf("it starts at %d with %d committed, want 3 for both", start, committed)
+	}
+	r.Write(r.topic, 0, kt.Lines(3, 6))
+	for next := int64(0); next < 6; next = <-received {
+	}
+	m.Restart()
+	if again := <-received; again != 3 {
+		t.Errorf("after a restart it goes on from %d, want 3", again)
+	}
 }

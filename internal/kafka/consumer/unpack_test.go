@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/IBM/sarama"
@@ -221,4 +222,30 @@ func FuzzRecords(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestADamagedPartitionIsReportedBesideAHealthyOne(t *testing.T) {
+	t.Parallel()
+	c := kt.Embed(t, 1)
+	r := &rig{Cluster: c.Cluster, t: t, group: "g", topic: c.Topic(2)}
+	r.Write(r.topic, 0, kt.Lines(0, 2))
+	good, bad := encodeBatch(0, kmsg.Record{Value: []byte("good")}), encodeBatch(0, kmsg.Record{Value: []byte("damaged")})
+	binary.BigEndian.PutUint64(good, 0)
+	binary.BigEndian.PutUint64(bad, 1)
+	batches := slices.Concat(good, bytes.Replace(bad, []byte("damaged"), []byte("DAMAGED"), 1))
+	var mended atomic.Bool
+	c.Fake.ControlKey(int16(kmsg.Fetch), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		c.Fake.KeepControl()
+		resp := req.ResponseKind().(*kmsg.FetchResponse)
+		resp.Topics = []kmsg.FetchResponseTopic{{Topic: r.topic, Partitions: []kmsg.FetchResponseTopicPartition{
+			{HighWatermark: 2, LastStableOffset: 2, RecordBatches: batches}, {Partition: 1},
+		}}}
+		return resp, nil, !mended.Load()
+	})
+	m := r.join(&reader{})
+	m.awaitLog("its checksum is wrong")
+	m.awaitLines([]string{"good"})
+	mended.Store(true)
+	m.awaitLines(append([]string{"good"}, kt.Lines(1, 2)...))
+	kt.Eventually(t, "the end of the trouble", func() bool { return len(m.monitor.Troubles()) == 0 })
 }
