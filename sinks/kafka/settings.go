@@ -38,7 +38,7 @@ type Settings struct {
 	CommitInterval  *time.Duration `yaml:"commit_interval" min:"10ms" max:"5s" help:"With exactly-once: how long a transaction stays open at most, which committed readers wait for. The default is 500ms."`
 	CheckpointTopic string         `yaml:"checkpoint_topic" help:"With exactly-once: the topic to which the checkpoint is tied, as a group's offset. Nothing is written to it. It is needed when topic is a template, and must not be deleted."`
 
-	Linger       time.Duration  `yaml:"linger" default:"5ms" min:"0s" max:"1s" help:"How long a record batch that is less than a quarter full waits for more."`
+	Linger       time.Duration  `yaml:"linger" default:"5ms" min:"0s" max:"1s" help:"A record batch that is less than a quarter full waits for more until this long after its partition's previous one."`
 	MaxBatchSize component.Size `yaml:"max_batch_size" default:"512KiB" min:"1KiB" max:"16MiB" help:"The most in one record batch, before compression. It is lowered by itself for a topic that allows less."`
 	MaxInFlight  int            `yaml:"max_in_flight" default:"5" min:"1" max:"5" help:"How many requests each broker may have unanswered. Order is kept whatever it is."`
 }

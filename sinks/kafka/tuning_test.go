@@ -50,16 +50,19 @@ func TestLingerJoinsSmallBatches(t *testing.T) {
 	r, seen := watchBatches(t)
 	s := r.open(r.Topic(1), "linger: 1s")
 	var waits []component.Wait
-	for n := range 3 {
+	for n := range 4 {
 		wait, err := s.Send(t.Context(), batchOf("app.log", kt.Lines(n, n+1)))
-		kt.Check(t, err)
-		waits = append(waits, wait)
+		if kt.Check(t, err); n == 0 {
+			kt.Check(t, wait(t.Context())) // after a pause, nothing lingers
+		} else {
+			waits = append(waits, wait)
+		}
 		r.Topic(1) // a round trip, which a record that did not linger would make too
 	}
 	for _, wait := range waits {
 		kt.Check(t, wait(t.Context()))
 	}
-	if batches := seen(); batches[0].NumRecords < 2 {
-		t.Errorf("the first of %d batches has not waited for more", len(batches))
+	if batches := seen(); batches[1].NumRecords < 2 {
+		t.Errorf("the second of %d batches has not waited for more", len(batches))
 	}
 }

@@ -15,8 +15,8 @@ const (
 	// gather is how long the watcher collects events before it passes them on.
 	gather = time.Millisecond
 	// rest is how long it then takes no events. The kernel joins the repeats meanwhile, so a busy file
-	// costs thirty wake-ups a second, not one for each line.
-	rest = 30 * time.Millisecond
+	// costs 25 wake-ups a second, not one for each line.
+	rest = 38 * time.Millisecond
 	// backlog is the number of events, collected at once, at which the kernel's queue is better emptied without a
 	// rest. It joins only neighbours, so busy files that take turns fill it.
 	backlog = 128

@@ -21,7 +21,7 @@ type partition struct {
 
 	pending      []*record // in no batch yet
 	pendingBytes int
-	pendingSince time.Time
+	sealedAt     time.Time // of the latest batch
 	limit        int // of a batch's bytes; lowered by refusals
 
 	batches  []*batch // numbered and not reported yet, oldest first
@@ -65,10 +65,7 @@ func (pt *partition) leader() string {
 	return pt.topic.leaders[pt.id]
 }
 
-func (pt *partition) add(records []record, now time.Time) {
-	if len(pt.pending) == 0 {
-		pt.pendingSince = now
-	}
+func (pt *partition) add(records []record) {
 	pt.pending = slices.Grow(pt.pending, len(records))
 	for i := range records {
 		pt.pending = append(pt.pending, &records[i])
@@ -100,9 +97,10 @@ func (p *Producer) next(pt *partition, l *link, now time.Time) (*batch, time.Tim
 	if len(pt.batches) >= window || len(pt.pending) == 0 {
 		return nil, time.Time{}
 	}
-	if due := pt.pendingSince.Add(pt.topic.options.Linger); pt.pendingBytes < pt.limit/4 && now.Before(due) {
+	if due := pt.sealedAt.Add(pt.topic.options.Linger); pt.pendingBytes < pt.limit/4 && now.Before(due) {
 		return nil, due
 	}
+	pt.sealedAt = now
 	return p.seal(pt), time.Time{}
 }
 
@@ -164,5 +162,5 @@ func (pt *partition) unseal() {
 		}
 	}
 	pt.pending, pt.batches = append(records, pt.pending...), nil
-	pt.pendingSince = time.Time{}
+	pt.sealedAt = time.Time{}
 }

@@ -38,7 +38,8 @@ type Options struct {
 	Codec sarama.CompressionCodec
 	// BatchBytes is the most that goes in one record batch, before compression. A larger record goes alone.
 	BatchBytes int
-	// Linger is how long a batch that is less than a quarter full waits for more records.
+	// Linger is how long after a partition's previous batch one that is less than a quarter full waits for more records.
+	// What comes after a pause has mostly been gathered by its source, and a timer for it would cost more than sending it.
 	Linger time.Duration
 	// InFlight is how many requests a broker may have unanswered. The default is the most, five.
 	InFlight int
@@ -127,7 +128,7 @@ func (p *Producer) Send(s *Shipment) component.Wait {
 		if !part.busy() {
 			p.busy[part] = struct{}{}
 		}
-		part.add(s.records[from:r.end], now)
+		part.add(s.records[from:r.end])
 		from = r.end
 	}
 	p.wakeLinks()
