@@ -79,6 +79,7 @@ func (f *DaemonFlags) Run(cmd *cobra.Command, load func(path string) (*config.Fi
 		serve(cmd.Context(), &options, hangups, func() (*config.File, error) { return load(f.Config) })
 	}
 
+	slackenTimers()
 	unmapUnusedCode()
 	time.AfterFunc(time.Second, unmapUnusedCode) // for the code that has opened the components
 	go returnMemory(cmd.Context())

@@ -2,5 +2,4 @@
 
 package cli
 
-// SlackenTimers does nothing: only Linux has timer slack.
-func SlackenTimers() {}
+func slackenTimers() {}

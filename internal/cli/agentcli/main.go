@@ -59,7 +59,6 @@ A whole configuration:
   millrace agent -c flume.conf --name a1`,
 		RunE: cli.Action(func(cmd *cobra.Command, _ []string) error {
 			cli.CollectEarly()
-			cli.SlackenTimers()
 			load := func(path string) (*config.File, error) { return cli.Components().LoadNamedAgent(path, name) }
 			return flags.Run(cmd, load, func(file *config.File, options agent.Options) (agent.Totals, error) {
 				return agent.Run(cmd.Context(), file.Agent, options)

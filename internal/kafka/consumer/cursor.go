@@ -38,6 +38,11 @@ func (c *cursor) varint() int64 {
 		c.at++
 		return b>>1 ^ -(b & 1)
 	}
+	if rest := c.data[c.at:]; len(rest) > 1 && rest[1] < 0x80 { // as most lengths of lines are
+		b := int64(rest[0]&0x7f) | int64(rest[1])<<7
+		c.at += 2
+		return b>>1 ^ -(b & 1)
+	}
 	n, size := binary.Varint(c.data[c.at:])
 	if size <= 0 {
 		c.fail()
