@@ -132,33 +132,40 @@ func (p *Producer) mend(pt *partition, now time.Time) {
 
 // narrow rejects the records that a refusal is known to be about, and else halves the batches until it is.
 func (pt *partition) narrow(b *batch, result outcome, batchBytes int) {
+	singles := make([]span, 0, b.count)
+	for _, s := range b.spans {
+		for one := range slices.Chunk(s.records, 1) {
+			singles = append(singles, span{s.shipment, one})
+		}
+	}
+	b.spans = singles
 	reject := func(i int, detail *string) {
-		r := b.records[i]
-		if r == nil {
+		s := singles[i]
+		if len(s.records) == 0 {
 			return
 		}
-		err := b.err
+		r, err := &s.records[0], b.err
 		switch {
 		case result == tooLarge:
 			err = fmt.Errorf("a record of %d bytes is larger than its max.message.bytes", r.size-recordOverhead)
 		case detail != nil:
 			err = fmt.Errorf("%w: %s", err, *detail)
 		}
-		r.shipment.Reject(int(r.index), fmt.Errorf("topic %s: %w", pt.topic.name, err))
-		r.shipment.settle()
-		b.records[i] = nil
+		s.shipment.Reject(int(r.index), fmt.Errorf("topic %s: %w", pt.topic.name, err))
+		s.settle()
+		singles[i] = span{}
 	}
 
 	named := false
 	for _, e := range b.answer.RecordErrors {
-		if e.BatchIndex >= 0 && int(e.BatchIndex) < len(b.records) {
+		if e.BatchIndex >= 0 && int(e.BatchIndex) < b.count {
 			reject(int(e.BatchIndex), e.BatchIndexErrorMessage)
 			named = true
 		}
 	}
 	switch {
 	case named:
-	case len(b.records) > 1:
+	case b.count > 1:
 		pt.limit = b.size / 2
 	default:
 		reject(0, b.answer.ErrorMessage)

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"math"
 	"math/bits"
 	"reflect"
 	"slices"
@@ -45,58 +44,53 @@ type encoder struct {
 	zstd        *zstd.Encoder
 }
 
+// snappyBlock is how much xerial's framing compresses at a time.
+const snappyBlock = 32 << 10
+
 func (e *encoder) encode(b *batch) error {
-	if b.wire.Codec == sarama.CompressionSnappy {
-		e.encodeSnappy(b)
-	} else {
-		e.plain = slices.Grow(e.plain[:0], b.size)
-		e.fill(b.records, 0, math.MaxInt)
+	e.plain, b.packed = e.plain[:0], b.packed[:0]
+	snappy, first, offset := b.wire.Codec == sarama.CompressionSnappy, b.spans[0].records[0].unixMilli, int64(0)
+	if !snappy {
+		e.plain = slices.Grow(e.plain, b.size)
+	}
+	for _, s := range b.spans {
+		for i := range s.records {
+			r := &s.records[i]
+			e.plain = r.appendTo(e.plain, s.shipment, offset, r.unixMilli-first)
+			// A block is compressed as soon as it is full, while it is in the processor's cache.
+			if offset++; snappy && len(e.plain) >= snappyBlock {
+				e.packSnappy(b, len(e.plain)-len(e.plain)%snappyBlock)
+			}
+		}
+	}
+	if !snappy {
 		packed, err := e.compress(b.wire.Codec)
 		if err != nil {
 			return err
 		}
-		b.packed = append(b.packed[:0], packed...)
+		b.packed = append(b.packed, packed...)
+	} else if len(e.plain) > 0 {
+		e.packSnappy(b, len(e.plain))
 	}
 	*cachedRecords(&b.wire) = b.packed
-	e.counted = slices.Grow(e.counted[:0], len(b.records))
-	b.wire.Records = e.counted[:len(b.records)]
+	e.counted = slices.Grow(e.counted[:0], b.count)
+	b.wire.Records = e.counted[:b.count]
 	return nil
 }
 
-// fill appends records to plain, from the one with this index, until it has so many bytes. It returns the next index.
-func (e *encoder) fill(records []*record, i, size int) int {
-	plain, first := e.plain, records[0].unixMilli
-	for ; i < len(records) && len(plain) < size; i++ {
-		plain = records[i].appendTo(plain, int64(i), records[i].unixMilli-first)
-	}
-	e.plain = plain
-	return i
-}
-
-// snappyBlock is how much xerial's framing compresses at a time.
-const snappyBlock = 32 << 10
-
-// encodeSnappy compresses each block as soon as it is full, while it is in the processor's cache.
-func (e *encoder) encodeSnappy(b *batch) {
-	e.plain, b.packed = e.plain[:0], b.packed[:0]
-	for i := 0; i < len(b.records); {
-		i = e.fill(b.records, i, snappyBlock)
-		n := len(e.plain)
-		if i < len(b.records) {
-			n -= n % snappyBlock
-		}
-		// With less room than a block can take at worst, the library would allocate for each.
-		b.packed = xerial.Encode(slices.Grow(b.packed, s2.MaxEncodedLen(min(n, snappyBlock))+32), e.plain[:n])
-		e.plain = e.plain[:copy(e.plain, e.plain[n:])]
-	}
+// packSnappy moves the first n plain bytes into the batch.
+func (e *encoder) packSnappy(b *batch, n int) {
+	// With less room than a block can take at worst, the library would allocate for each.
+	b.packed = xerial.Encode(slices.Grow(b.packed, s2.MaxEncodedLen(min(n, snappyBlock))+32), e.plain[:n])
+	e.plain = e.plain[:copy(e.plain, e.plain[n:])]
 }
 
 // appendTo appends a record in the form of Kafka's message format 2.
-func (r *record) appendTo(dst []byte, offsetDelta, timeDelta int64) []byte {
+func (r *record) appendTo(dst []byte, s *Shipment, offsetDelta, timeDelta int64) []byte {
 	var key []byte
 	keyLength, valueLength := int64(-1), int64(len(r.value))
 	if r.key != noKey {
-		key = r.shipment.keys[r.key]
+		key = s.keys[r.key]
 		keyLength = int64(len(key))
 	}
 	if r.value == nil {
@@ -118,7 +112,7 @@ func (r *record) appendTo(dst []byte, offsetDelta, timeDelta int64) []byte {
 		room[n] = 0 // their count
 		return dst[:len(dst)+n+1]
 	}
-	return dst[:len(dst)+n+copy(room[n:], r.shipment.headers[r.headersAt:][:r.headersSize])]
+	return dst[:len(dst)+n+copy(room[n:], s.headers[r.headersAt:][:r.headersSize])]
 }
 
 // putVarint returns the index after what it has put.

@@ -19,10 +19,10 @@ type partition struct {
 	topic *topic
 	id    int32
 
-	pending      []*record // in no batch yet
+	pending      []span // in no batch yet
 	pendingBytes int
 	sealedAt     time.Time // of the latest batch
-	limit        int // of a batch's bytes; lowered by refusals
+	limit        int       // of a batch's bytes; lowered by refusals
 
 	batches  []*batch // numbered and not reported yet, oldest first
 	epoch    int16
@@ -39,7 +39,8 @@ type partition struct {
 type batch struct {
 	part    *partition
 	wire    sarama.RecordBatch // it gets its records when it is first sent
-	records []*record
+	spans   []span
+	count   int    // of their records
 	packed  []byte // room for the wire's records
 	size    int
 	state   batchState
@@ -65,11 +66,10 @@ func (pt *partition) leader() string {
 	return pt.topic.leaders[pt.id]
 }
 
-func (pt *partition) add(records []record) {
-	pt.pending = slices.Grow(pt.pending, len(records))
-	for i := range records {
-		pt.pending = append(pt.pending, &records[i])
-		pt.pendingBytes += int(records[i].size)
+func (pt *partition) add(s span) {
+	pt.pending = append(pt.pending, s)
+	for i := range s.records {
+		pt.pendingBytes += int(s.records[i].size)
 	}
 }
 
@@ -111,26 +111,29 @@ func (p *Producer) seal(pt *partition) *batch {
 		b = new(batch)
 	}
 	b.part = pt
-	n := 0
-	for n < len(pt.pending) && (n == 0 || b.size+int(pt.pending[n].size) <= pt.limit) {
-		b.size += int(pt.pending[n].size)
-		n++
+	first, latest := pt.pending[0].records[0].unixMilli, int64(0)
+	whole := 0
+	for ; whole < len(pt.pending); whole++ {
+		s, n := &pt.pending[whole], 0
+		for ; n < len(s.records) && (b.size == 0 || b.size+int(s.records[n].size) <= pt.limit); n++ {
+			b.size, latest = b.size+int(s.records[n].size), max(latest, s.records[n].unixMilli)
+		}
+		if n > 0 {
+			b.spans, b.count = append(b.spans, span{s.shipment, s.records[:n]}), b.count+n
+		}
+		if s.records = s.records[n:]; len(s.records) > 0 {
+			break
+		}
 	}
-	b.records = append(b.records, pt.pending[:n]...)
-	pt.pending = slices.Delete(pt.pending, 0, n)
+	pt.pending = slices.Delete(pt.pending, 0, whole)
 	pt.pendingBytes -= b.size
 
-	first := b.records[0].unixMilli
-	latest := first
-	for _, r := range b.records {
-		latest = max(latest, r.unixMilli)
-	}
 	b.wire = sarama.RecordBatch{
-		Version: 2, PartitionLeaderEpoch: -1, Codec: pt.topic.options.Codec, LastOffsetDelta: int32(n - 1),
+		Version: 2, PartitionLeaderEpoch: -1, Codec: pt.topic.options.Codec, LastOffsetDelta: int32(b.count - 1),
 		FirstTimestamp: time.UnixMilli(first), MaxTimestamp: time.UnixMilli(latest),
 		ProducerID: p.id, ProducerEpoch: pt.epoch, FirstSequence: pt.sequence, IsTransactional: p.transaction != nil,
 	}
-	pt.sequence = (pt.sequence + int32(n)) & math.MaxInt32
+	pt.sequence = (pt.sequence + int32(b.count)) & math.MaxInt32
 	pt.batches = append(pt.batches, b)
 	return b
 }
@@ -140,10 +143,10 @@ func (p *Producer) reportStored(pt *partition) {
 	n := 0
 	for ; n < len(pt.batches) && pt.batches[n].state == stored; n++ {
 		b := pt.batches[n]
-		for _, r := range b.records {
-			r.shipment.settle()
+		for _, s := range b.spans {
+			s.settle()
 		}
-		*b = batch{records: b.records[:0], packed: b.packed[:0]}
+		*b = batch{spans: b.spans[:0], packed: b.packed[:0]}
 		p.spare.Put(b)
 	}
 	pt.batches = slices.Delete(pt.batches, 0, n)
@@ -152,15 +155,15 @@ func (p *Producer) reportStored(pt *partition) {
 // unseal returns the records of every batch to the front of the queue, and their numbers too.
 func (pt *partition) unseal() {
 	pt.sequence = pt.batches[0].wire.FirstSequence
-	var records []*record
+	later := pt.pending
+	pt.pending = nil
 	for _, b := range pt.batches {
-		for _, r := range b.records {
-			if r != nil {
-				records = append(records, r)
-				pt.pendingBytes += int(r.size)
+		for _, s := range b.spans {
+			if len(s.records) > 0 { // else it has been rejected
+				pt.add(s)
 			}
 		}
 	}
-	pt.pending, pt.batches = append(records, pt.pending...), nil
+	pt.pending, pt.batches = append(pt.pending, later...), nil
 	pt.sealedAt = time.Time{}
 }

@@ -128,7 +128,7 @@ func (p *Producer) Send(s *Shipment) component.Wait {
 		if !part.busy() {
 			p.busy[part] = struct{}{}
 		}
-		part.add(s.records[from:r.end])
+		part.add(span{s, s.records[from:r.end]})
 		from = r.end
 	}
 	p.wakeLinks()

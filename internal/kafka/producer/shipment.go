@@ -50,10 +50,9 @@ type Shipment struct {
 	done     chan struct{}
 }
 
-// A record takes 64 bytes: there is one for each event in the channel.
+// A record is small, and has one pointer: there is one for each event in the channel, for the collector to scan.
 type record struct {
 	value       []byte // nil is null
-	shipment    *Shipment
 	unixMilli   int64
 	headersAt   int   // in the shipment's headers
 	headersSize int32 // 0 without any
@@ -63,6 +62,12 @@ type record struct {
 }
 
 const noKey = -1
+
+// A span is records that follow each other in a shipment.
+type span struct {
+	shipment *Shipment
+	records  []record
+}
 
 // A route is where the records from the previous route's end up to this one's go.
 type route struct {
@@ -115,7 +120,7 @@ func (s *Shipment) Add(index int, r *Record) {
 		rec.key, s.keys = int32(len(s.keys)), append(s.keys, r.Key)
 	}
 	rec.headersAt, rec.headersSize = s.latest, int32(headersSize)
-	rec.shipment, rec.unixMilli, rec.index, rec.size = s, r.UnixMilli, int32(index), int32(size)
+	rec.unixMilli, rec.index, rec.size = r.UnixMilli, int32(index), int32(size)
 
 	if n := len(s.routes); n == 0 || s.routes[n-1].partition != r.Partition || s.routes[n-1].topic != r.Topic {
 		s.routes = append(s.routes, route{topic: r.Topic, partition: r.Partition})
@@ -139,10 +144,10 @@ func (s *Shipment) Reject(index int, err error) {
 	s.rejected = append(s.rejected, event.Failure{Index: index, Err: err})
 }
 
-// settle counts one record as stored or rejected.
-func (s *Shipment) settle() {
-	if s.left--; s.left == 0 {
-		close(s.done)
+// settle counts the records as stored or rejected.
+func (s span) settle() {
+	if s.shipment.left -= len(s.records); s.shipment.left == 0 {
+		close(s.shipment.done)
 	}
 }
 
