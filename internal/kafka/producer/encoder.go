@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"math/bits"
-	"reflect"
 	"slices"
 
 	"github.com/IBM/sarama"
@@ -17,25 +16,9 @@ import (
 	"github.com/pierrec/lz4/v4"
 )
 
-// sarama would make two passes over the records, and allocate twice their size, which costs more than
-// compressing them. So they are encoded here, in buffers that are used again, and put where a
-// RecordBatch keeps its encoded records for a resend. sarama still writes the batch's header and CRC.
-
-// cachedRecords returns that field of a batch, which sarama does not export, or nil if it is gone.
-func cachedRecords(b *sarama.RecordBatch) *[]byte {
-	field := reflect.ValueOf(b).Elem().FieldByName("compressedRecords")
-	if !field.IsValid() || field.Type() != reflect.TypeFor[[]byte]() {
-		return nil
-	}
-	return (*[]byte)(field.Addr().UnsafePointer())
-}
-
-var errSaramaChanged = errors.New("this program was built with a version of sarama that Millrace does not work with: use the one in Millrace's go.mod")
-
-// encoder encodes one batch at a time.
+// encoder encodes and compresses the records of one batch at a time, in buffers that are used again.
 type encoder struct {
 	plain, packed []byte
-	counted       []*sarama.Record // all nil: sarama only takes their number
 	stream        interface {
 		io.WriteCloser
 		Reset(io.Writer)
@@ -48,15 +31,15 @@ type encoder struct {
 const snappyBlock = 32 << 10
 
 func (e *encoder) encode(b *batch) error {
-	e.plain, b.packed = e.plain[:0], b.packed[:0]
-	snappy, first, offset := b.wire.Codec == sarama.CompressionSnappy, b.spans[0].records[0].unixMilli, int64(0)
+	e.plain = e.plain[:0]
+	snappy, offset := b.codec == sarama.CompressionSnappy, int64(0)
 	if !snappy {
 		e.plain = slices.Grow(e.plain, b.size)
 	}
 	for _, s := range b.spans {
 		for i := range s.records {
 			r := &s.records[i]
-			e.plain = r.appendTo(e.plain, s.shipment, offset, r.unixMilli-first)
+			e.plain = r.appendTo(e.plain, s.shipment, offset, r.unixMilli-b.firstMilli)
 			// A block is compressed as soon as it is full, while it is in the processor's cache.
 			if offset++; snappy && len(e.plain) >= snappyBlock {
 				e.packSnappy(b, len(e.plain)-len(e.plain)%snappyBlock)
@@ -64,7 +47,7 @@ func (e *encoder) encode(b *batch) error {
 		}
 	}
 	if !snappy {
-		packed, err := e.compress(b.wire.Codec)
+		packed, err := e.compress(b.codec)
 		if err != nil {
 			return err
 		}
@@ -72,9 +55,6 @@ func (e *encoder) encode(b *batch) error {
 	} else if len(e.plain) > 0 {
 		e.packSnappy(b, len(e.plain))
 	}
-	*cachedRecords(&b.wire) = b.packed
-	e.counted = slices.Grow(e.counted[:0], b.count)
-	b.wire.Records = e.counted[:b.count]
 	return nil
 }
 

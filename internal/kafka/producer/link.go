@@ -2,6 +2,7 @@ package producer
 
 import (
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -22,8 +23,11 @@ const (
 type link struct {
 	addr     string
 	wake     chan struct{}
-	inFlight int         // requests; guarded by Producer.mu
-	conn     *kafka.Conn // belongs to the link's goroutine
+	inFlight int // requests; guarded by Producer.mu
+
+	// These belong to the link's goroutine.
+	conn *kafka.Conn
+	tap  *tap
 }
 
 // wakeLinks has every leader of a busy partition look for work.
@@ -118,7 +122,7 @@ func (p *Producer) encode(batches []*batch) error {
 		}
 	}()
 	for _, b := range batches {
-		if b.wire.Records == nil {
+		if len(b.packed) == 0 {
 			if err := e.encode(b); err != nil {
 				return err
 			}
@@ -135,18 +139,16 @@ func (p *Producer) transmit(l *link, batches []*batch) {
 			p.answered(l, batches, nil, fmt.Errorf("%w (the cluster advertises that address)", err))
 			return
 		}
+		l.conn.Tap(func(socket io.ReadWriter) io.ReadWriter { l.tap = &tap{ReadWriter: socket}; return l.tap })
 	}
 	if err := p.encode(batches); err != nil {
 		p.fail(fmt.Errorf("compress records: %w", err))
 		return
 	}
-	// Version 8 is the first that names refused records.
 	req := &sarama.ProduceRequest{
-		Version: 8, TransactionalID: p.transaction, RequiredAcks: sarama.WaitForAll, Timeout: int32(replicationTimeout.Milliseconds()),
+		Version: produceVersion, TransactionalID: p.transaction, RequiredAcks: sarama.WaitForAll, Timeout: int32(replicationTimeout.Milliseconds()),
 	}
-	for _, b := range batches {
-		req.AddBatch(b.part.topic.name, b.part.id, &b.wire)
-	}
+	l.tap.batches = batches
 	conn := l.conn
 	answer := func(resp *sarama.ProduceResponse, err error) {
 		if err != nil {

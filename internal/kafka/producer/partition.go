@@ -37,11 +37,11 @@ type partition struct {
 }
 
 type batch struct {
+	header
 	part    *partition
-	wire    sarama.RecordBatch // it gets its records when it is first sent
 	spans   []span
 	count   int    // of their records
-	packed  []byte // room for the wire's records
+	packed  []byte // the records, from when it is first sent
 	size    int
 	state   batchState
 	inDoubt bool                         // an attempt may have stored it, or may yet
@@ -128,10 +128,9 @@ func (p *Producer) seal(pt *partition) *batch {
 	pt.pending = slices.Delete(pt.pending, 0, whole)
 	pt.pendingBytes -= b.size
 
-	b.wire = sarama.RecordBatch{
-		Version: 2, PartitionLeaderEpoch: -1, Codec: pt.topic.options.Codec, LastOffsetDelta: int32(b.count - 1),
-		FirstTimestamp: time.UnixMilli(first), MaxTimestamp: time.UnixMilli(latest),
-		ProducerID: p.id, ProducerEpoch: pt.epoch, FirstSequence: pt.sequence, IsTransactional: p.transaction != nil,
+	b.header = header{
+		codec: pt.topic.options.Codec, transactional: p.transaction != nil, firstMilli: first, lastMilli: latest,
+		producer: p.id, epoch: pt.epoch, sequence: pt.sequence,
 	}
 	pt.sequence = (pt.sequence + int32(b.count)) & math.MaxInt32
 	pt.batches = append(pt.batches, b)
@@ -154,7 +153,7 @@ func (p *Producer) reportStored(pt *partition) {
 
 // unseal returns the records of every batch to the front of the queue, and their numbers too.
 func (pt *partition) unseal() {
-	pt.sequence = pt.batches[0].wire.FirstSequence
+	pt.sequence = pt.batches[0].sequence
 	later := pt.pending
 	pt.pending = nil
 	for _, b := range pt.batches {

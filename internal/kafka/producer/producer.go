@@ -1,4 +1,4 @@
-// Package producer is an idempotent Kafka producer that gives sarama whole record batches.
+// Package producer is an idempotent Kafka producer that sends whole record batches over sarama's connections.
 //
 // Invariants:
 //   - A partition's records are stored in the order they were sent, and reported in that order.
@@ -89,13 +89,10 @@ func Open(ctx context.Context, client *kafka.Client, options Options) (*Producer
 	if err != nil {
 		return nil, err
 	}
-	return start(ctx, client, options, resp.ProducerID, resp.ProducerEpoch, nil)
+	return start(ctx, client, options, resp.ProducerID, resp.ProducerEpoch, nil), nil
 }
 
-func start(ctx context.Context, client *kafka.Client, options Options, id int64, epoch int16, transaction *string) (*Producer, error) {
-	if cachedRecords(new(sarama.RecordBatch)) == nil {
-		return nil, component.Fatal(errSaramaChanged)
-	}
+func start(ctx context.Context, client *kafka.Client, options Options, id int64, epoch int16, transaction *string) *Producer {
 	options.InFlight = cmp.Or(options.InFlight, kafka.MaxInFlight)
 	p := &Producer{
 		client: client, options: options, id: id, epoch: epoch, transaction: transaction,
@@ -104,7 +101,7 @@ func start(ctx context.Context, client *kafka.Client, options Options, id int64,
 	}
 	p.ctx, p.fail = context.WithCancelCause(context.WithoutCancel(ctx))
 	p.running.Go(p.watchTopics)
-	return p, nil
+	return p
 }
 
 // Send queues the shipment's records and takes it over. The bytes that they refer to must stay as

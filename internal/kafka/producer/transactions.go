@@ -66,7 +66,7 @@ func (t *Transactions) Restart(ctx context.Context, options Options) (*Producer,
 	if err := t.raiseEpoch(ctx); err != nil {
 		return nil, err
 	}
-	return start(ctx, t.client, options, t.producerID, t.epoch, &t.id)
+	return start(ctx, t.client, options, t.producerID, t.epoch, &t.id), nil
 }
 
 // raiseEpoch returns once the id's last transaction has ended: committed if that was decided, else aborted.
