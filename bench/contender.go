@@ -19,6 +19,7 @@ type contender struct {
 	markers bool // it writes transactions, whose markers take offsets too
 	updates bool // each count that it writes replaces the one before
 	json    bool // it parses each line, and sends the fields
+	stalls  bool // now and then, so a run that fails is made once more
 	mayFail bool // a failure is a row of the table, not the end of the benchmark
 
 	// setUp finds, fetches or builds the program, once and before any run.
@@ -93,7 +94,7 @@ var processors = []contender{
 	{name: "floor", label: "floor: fetch and decompress", setUp: setUpFetchFloor, offline: true},
 	{name: "millrace", label: "Millrace", setUp: setUpRunner},
 	{name: streamsName, label: "Kafka Streams " + streamsVersion, setUp: setUpStreams, updates: true},
-	{name: stormName, label: "Storm " + stormVersion, setUp: setUpStorm},
+	{name: stormName, label: "Storm " + stormVersion, setUp: setUpStorm, stalls: true},
 }
 
 func namesOf(contenders []contender) []string {

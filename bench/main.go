@@ -98,6 +98,7 @@
 //
 // Storm does the first job only, with Kafka Streams' parser, in a LocalCluster
 // with one worker. Its time includes the start of that cluster, but not its end.
+// Now and then it stalls before its last lines, and that run is made once more.
 // -storm-lines gives it a shorter log, which counts against it; the output says so.
 //
 // # Workers

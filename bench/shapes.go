@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -47,7 +46,7 @@ type shapeResult struct {
 func shapes(ctx context.Context, args []string) ([]shapeResult, error) {
 	o := shipOptions{codec: defaultCodec}
 	flags := flag.NewFlagSet("shapes", flag.ContinueOnError)
-	flags.Int64Var(&o.lines, "lines", 2_000_000, "lines in a log; the largest has ten times as many, of about 165 bytes each, under $TMPDIR")
+	flags.Int64Var(&o.lines, "lines", 2_000_000, "lines in a log; all the logs take 2,500 bytes for each, under $TMPDIR")
 	flags.IntVar(&o.runs, "runs", 3, "runs of each contender on each shape")
 	from, err := choose(shippers, "floor,millrace,"+yardstick)
 	if err == nil {
@@ -61,13 +60,8 @@ func shapes(ctx context.Context, args []string) ([]shapeResult, error) {
 	}
 	var rows []shapeResult
 	err = o.stage(ctx, func(kafka *cluster) error {
-		for _, s := range shapesOf(o.lines) {
-			log.Print(s.label)
-			results, err := o.shipShape(ctx, kafka, s)
-			if err != nil {
-				return fmt.Errorf("%s: %w", s.label, err)
-			}
-			rows = append(rows, shapeResult{s, results})
+		if rows, err = o.shipShapes(ctx, kafka); err != nil {
+			return err
 		}
 		fmt.Printf("%s, acks=all, idempotent, %d partitions; %d cores; medians of %d run(s); rates are M lines per CPU-second\n\n",
 			o.codec, partitions, runtime.NumCPU(), o.runs)
@@ -78,18 +72,28 @@ func shapes(ctx context.Context, args []string) ([]shapeResult, error) {
 	return rows, err
 }
 
-func (o *shipOptions) shipShape(ctx context.Context, kafka *cluster, s shape) (_ []result, err error) {
-	dir := filepath.Join(o.dir, "logs")
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	j := job{Lines: s.lines, Codec: o.codec, Keyed: s.keyed}
-	if j.File, err = s.write(dir); err != nil {
-		return nil, err
+// shipShapes has the shapes take turns too, as they are compared with each other.
+func (o *shipOptions) shipShapes(ctx context.Context, kafka *cluster) (rows []shapeResult, err error) {
+	var jobs []job
+	for i, s := range shapesOf(o.lines) {
+		j, contenders := job{Lines: s.lines, Codec: o.codec, Keyed: s.keyed}, o.contenders
+		if j.File, err = s.write(filepath.Join(o.dir, fmt.Sprint("logs", i))); err != nil {
+			return nil, err
+		}
+		if s.alone {
+			contenders = without(contenders, yardstick)
+		}
+		jobs, rows = append(jobs, j), append(rows, shapeResult{s, resultsOf(contenders)})
 	}
-	turns := *o
-	if s.alone {
-		turns.contenders = without(o.contenders, yardstick)
+	for round := range o.runs {
+		for i, row := range rows {
+			log.Print(row.label)
+			if err := o.playRound(ctx, kafka, jobs[i], round, row.results); err != nil {
+				return nil, fmt.Errorf("%s: %w", row.label, err)
+			}
+		}
 	}
-	return turns.takeTurns(ctx, kafka, j)
+	return rows, nil
 }
 
 // write writes the files into a new folder, and returns the path of the only one or a pattern for them all.

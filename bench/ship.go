@@ -72,27 +72,48 @@ func ship(ctx context.Context, args []string) ([]result, error) {
 }
 
 func (o *shipOptions) takeTurns(ctx context.Context, kafka *cluster, j job) ([]result, error) {
-	results := make([]result, len(o.contenders))
+	results := resultsOf(o.contenders)
 	for round := range o.runs {
-		for turn := range o.contenders {
-			i := (round + turn) % len(o.contenders)
-			c := o.contenders[i]
-			j := j
-			if c.lighter != nil {
-				j = *c.lighter
-			}
-			var err error
-			if j.Dir, err = os.MkdirTemp(o.dir, c.name+"-"); err != nil {
-				return nil, err
-			}
-			cost, err := trial(ctx, kafka, c, j)
-			if err != nil {
-				return nil, fmt.Errorf("%s, run %d: %w", c.name, round+1, err)
-			}
-			log.Printf("run %d of %d: %-16s %6.2f s of CPU in %6.2f s, %4d MiB",
-				round+1, o.runs, c.name, cost.cpu.Seconds(), cost.wall.Seconds(), cost.peak/mebibyte)
-			results[i] = result{contender: c, runs: append(results[i].runs, cost)}
+		if err := o.playRound(ctx, kafka, j, round, results); err != nil {
+			return nil, err
 		}
 	}
 	return results, nil
+}
+
+func resultsOf(contenders []contender) []result {
+	results := make([]result, len(contenders))
+	for i, c := range contenders {
+		results[i].contender = c
+	}
+	return results
+}
+
+// playRound adds a run to each of the results.
+func (o *shipOptions) playRound(ctx context.Context, kafka *cluster, j job, round int, results []result) error {
+	for turn := range results {
+		r := &results[(round+turn)%len(results)]
+		cost, err := o.takeTurn(ctx, kafka, r.contender, j)
+		if err != nil && r.stalls && ctx.Err() == nil {
+			log.Printf("%s gets another try: %v", r.name, err)
+			cost, err = o.takeTurn(ctx, kafka, r.contender, j)
+		}
+		if err != nil {
+			return fmt.Errorf("%s, run %d: %w", r.name, round+1, err)
+		}
+		log.Printf("run %d of %d: %-16s %6.2f s of CPU in %6.2f s, %4d MiB",
+			round+1, o.runs, r.name, cost.cpu.Seconds(), cost.wall.Seconds(), cost.peak/mebibyte)
+		r.runs = append(r.runs, cost)
+	}
+	return nil
+}
+
+func (o *shipOptions) takeTurn(ctx context.Context, kafka *cluster, c contender, j job) (_ usage, err error) {
+	if c.lighter != nil {
+		j = *c.lighter
+	}
+	if j.Dir, err = os.MkdirTemp(o.dir, c.name+"-"); err != nil {
+		return usage{}, err
+	}
+	return trial(ctx, kafka, c, j)
 }
