@@ -22,6 +22,7 @@ type Claim struct {
 	subscription Subscription
 	reader       Reader   // nil until the group's offset has been looked up
 	located      bool     // next has been checked against the partition's range
+	begun        bool     // the reader has had its first call
 	fetcher      *fetcher // nil while it waits for one
 	served       bool     // it has got on since all backlogs last had a turn
 	pinning      bool     // next is the end that `latest` stands for, and nothing is read until that is committed

@@ -181,7 +181,7 @@ func (c *Consumer) hand(ctx context.Context, cl *Claim, b *event.Batch, next int
 	c.mu.Lock()
 	from, revoked := cl.next, cl.revoked
 	if !revoked {
-		cl.next, cl.located = next, true
+		cl.next, cl.located, cl.begun = next, true, true
 	}
 	c.mu.Unlock()
 	if revoked {

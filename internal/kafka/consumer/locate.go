@@ -49,7 +49,7 @@ func (f *fetcher) locate(ctx context.Context, reads []read) error {
 				f.fail(err)
 				return err
 			}
-			if r.from == unknown && r.subscription.Start.Timestamp() == sarama.OffsetNewest {
+			if !r.begun && next != r.from && r.subscription.Start.Timestamp() == sarama.OffsetNewest {
 				f.pin(r.Claim, next)
 				continue
 			}

@@ -134,8 +134,22 @@ func (u unconfirmed) Receive(ctx context.Context, _ *event.Batch, next int64) er
 }
 
 func TestLatestIsCommittedBeforeAnythingIsRead(t *testing.T) {
-	r := onRealKafka(t, 1)
-	r.Write(r.topic, 0, kt.Lines(0, 3))
+	t.Run("with no offset", func(t *testing.T) {
+		r := onRealKafka(t, 1)
+		r.Write(r.topic, 0, kt.Lines(0, 3))
+		r.wantPinnedAtThree()
+	})
+	t.Run("with one that retention has overtaken", func(t *testing.T) {
+		r := onRealKafka(t, 1)
+		r.readOnce("earliest")
+		r.Write(r.topic, 0, kt.Lines(0, 3))
+		r.DeleteBefore(r.topic, 0, 2)
+		r.wantPinnedAtThree()
+	})
+}
+
+func (r *rig) wantPinnedAtThree() {
+	t := r.t
 	m := &reader{start: "latest"}
 	received := make(chan int64)
 	m.instead = unconfirmed{m, received}

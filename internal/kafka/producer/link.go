@@ -160,4 +160,5 @@ func (p *Producer) transmit(l *link, batches []*batch) {
 	if err := conn.AsyncProduce(req, answer); err != nil {
 		answer(nil, err)
 	}
+	l.tap.batches = nil
 }

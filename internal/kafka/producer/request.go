@@ -15,7 +15,7 @@ import (
 const produceVersion = 8
 
 // A tap puts record batches into a produce request on its way from sarama, which is given one with no topics.
-// It would encode the records twice over, and allocate each request anew. sarama does the rest: versions, logins
+// sarama would encode the records twice over, and allocate each request anew. It does the rest: versions, logins
 // and their renewal, quotas, timeouts and the response.
 type tap struct {
 	io.ReadWriter
