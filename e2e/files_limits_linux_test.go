@@ -34,7 +34,11 @@ func (p *process) peakMemory() int {
 
 func TestFarMoreFilesThanDescriptorsAreAllFollowed(t *testing.T) {
 	t.Parallel()
-	const files, descriptors = 20_000, 1024
+	const descriptors = 1024
+	files := 20_000
+	if *raceInBinaries { // which makes them five times slower
+		files = 4000
+	}
 	f := newFolder(t)
 	f.write("agent.yaml", fileSourceToStdout("paths: 'logs/*/*.log'"))
 	appendToEach := func(first int) {
@@ -79,7 +83,7 @@ func TestAHugeLineGoesOutInMarkedPartsWithBoundedMemory(t *testing.T) {
 	agent.await("all the bytes", func() bool {
 		return agent.metric(`millrace_out_bytes_total{component="out",kind="sink"}`) >= blocks*blockSize+len("beforeafter")
 	})
-	if peak := agent.peakMemory(); peak > blocks*blockSize/2 {
+	if peak := agent.peakMemory(); peak > blocks*blockSize/2 && !*raceInBinaries { // the detector takes memory of its own
 		t.Errorf("the agent took %d MiB, more than half of the line", peak>>20)
 	}
 	wantText(t, agent.terminate().stderr.String(), "max_event_size")
