@@ -152,6 +152,7 @@ func FuzzDecodeEvents(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var b event.Batch
 		if b.DecodeEvents(data) == nil {
+			b.Sweep() // as the engine does before it encodes: a row gets its body anew
 			wantRoundTrip(t, &b)
 		}
 	})
