@@ -3,6 +3,7 @@ package producer
 import (
 	"context"
 	"crypto/rand"
+	"maps"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -17,7 +18,7 @@ const TransactionTimeout = 10 * time.Second
 // Transactions is the life of one transactional id in one process. It belongs to one goroutine.
 //
 // It speaks the first transaction protocol, in which a late request can end or join the next transaction.
-// So after any error Begin raises the epoch, and that is also the only way in which it aborts.
+// So after any error Begin raises the epoch, and that is also how it aborts records.
 type Transactions struct {
 	client      *kafka.Client
 	id, topic   string
@@ -26,17 +27,19 @@ type Transactions struct {
 	producerID  int64
 	epoch       int16
 	enlisted    map[route]bool
-	process     string // this one's name in a checkpoint
+	unmarked    map[route]bool // they may hold records of an aborted transaction, and no marker (unmarked.go)
+	process     string         // this one's name in a checkpoint
 	// earlier has the names in the checkpoints that this process found. It is nil until it has left its own.
 	earlier map[string]bool
 	open    bool // something may have been added, and has not been ended
+	ending  bool // its commit has been asked for
 	marking bool // the last transaction is committed, and its markers may still be on their way
 }
 
 // NewTransactions returns a transactional id that has not touched the network.
 func NewTransactions(client *kafka.Client, id, checkpointTopic string) *Transactions {
 	return &Transactions{
-		client: client, id: id, topic: checkpointTopic, process: rand.Text(), enlisted: map[route]bool{},
+		client: client, id: id, topic: checkpointTopic, process: rand.Text(), enlisted: map[route]bool{}, unmarked: map[route]bool{},
 		coordinator: coordinator{client: client, key: id, kind: sarama.CoordinatorTransaction},
 		group:       coordinator{client: client, key: id, kind: sarama.CoordinatorGroup},
 	}
@@ -66,6 +69,9 @@ func (t *Transactions) Restart(ctx context.Context, options Options) (*Producer,
 	if err := t.raiseEpoch(ctx); err != nil {
 		return nil, err
 	}
+	if err := t.abortAgain(ctx); err != nil {
+		return nil, err
+	}
 	return start(ctx, t.client, options, t.producerID, t.epoch, &t.id), nil
 }
 
@@ -78,6 +84,9 @@ func (t *Transactions) raiseEpoch(ctx context.Context) error {
 		}
 		if resp.Err == sarama.ErrNoError {
 			t.producerID, t.epoch = resp.ProducerID, resp.ProducerEpoch
+			if !t.ending {
+				maps.Copy(t.unmarked, t.enlisted)
+			}
 			t.ended()
 		}
 		return resp.Err, nil
@@ -85,26 +94,39 @@ func (t *Transactions) raiseEpoch(ctx context.Context) error {
 }
 
 func (t *Transactions) ended() {
-	t.open, t.marking = false, false
+	t.open, t.ending, t.marking = false, false, false
 	clear(t.enlisted)
 }
 
 // Enlist adds a shipment's partitions to the transaction. It comes before the shipment is sent.
 func (t *Transactions) Enlist(ctx context.Context, s *Shipment) error {
-	var fresh map[string][]int32
+	var fresh []route
 	for _, r := range s.routes {
-		if r.end = 0; !t.enlisted[r] {
-			if fresh == nil {
-				fresh = map[string][]int32{}
-			}
-			t.enlisted[r], fresh[r.topic] = true, append(fresh[r.topic], r.partition)
+		if r.end = 0; t.unmarked[r] {
+			return r.unmarkedError()
+		} else if !t.enlisted[r] {
+			t.enlisted[r], fresh = true, append(fresh, r)
 		}
 	}
 	if fresh == nil {
 		return nil
 	}
+	err := t.addPartitions(ctx, fresh)
+	if err != nil {
+		for _, r := range fresh {
+			delete(t.enlisted, r) // what is open there, if anything, belongs to a committed transaction
+		}
+	}
+	return err
+}
+
+func (t *Transactions) addPartitions(ctx context.Context, routes []route) error {
+	partitions := map[string][]int32{}
+	for _, r := range routes {
+		partitions[r.topic] = append(partitions[r.topic], r.partition)
+	}
 	t.open = true
-	req := &sarama.AddPartitionsToTxnRequest{Version: 2, TransactionalID: t.id, ProducerID: t.producerID, ProducerEpoch: t.epoch, TopicPartitions: fresh}
+	req := &sarama.AddPartitionsToTxnRequest{Version: 2, TransactionalID: t.id, ProducerID: t.producerID, ProducerEpoch: t.epoch, TopicPartitions: partitions}
 	return t.coordinator.call(ctx, "add partitions to the transaction", func(conn *kafka.Conn) (sarama.KError, error) {
 		resp, err := conn.AddPartitionsToTxn(req)
 		if err != nil {
@@ -175,7 +197,8 @@ func (t *Transactions) commit(ctx context.Context) error {
 	if !t.open {
 		return nil
 	}
-	err := t.end(ctx)
+	t.ending = true
+	err := t.end(ctx, true)
 	if err == nil {
 		t.ended()
 		t.marking = true
@@ -183,10 +206,10 @@ func (t *Transactions) commit(ctx context.Context) error {
 	return err
 }
 
-func (t *Transactions) end(ctx context.Context) error {
+func (t *Transactions) end(ctx context.Context, commit bool) error {
 	return t.coordinator.call(ctx, "end the transaction", func(conn *kafka.Conn) (sarama.KError, error) {
 		resp, err := conn.EndTxn(&sarama.EndTxnRequest{
-			Version: 2, TransactionalID: t.id, ProducerID: t.producerID, ProducerEpoch: t.epoch, TransactionResult: true,
+			Version: 2, TransactionalID: t.id, ProducerID: t.producerID, ProducerEpoch: t.epoch, TransactionResult: commit,
 		})
 		if err != nil {
 			return 0, err
@@ -202,7 +225,7 @@ func (t *Transactions) Close(ctx context.Context) {
 	case t.open:
 		_ = t.raiseEpoch(ctx) // the timeout does it otherwise
 	case t.marking:
-		_ = t.end(ctx) // the commit stands whatever this says
+		_ = t.end(ctx, true) // the commit stands whatever this says
 	}
 	t.coordinator.close()
 	t.group.close()
