@@ -76,7 +76,7 @@ func (p *Producer) record(b *batch, now time.Time) {
 		b.state, pt.stalled = waiting, true
 		b.inDoubt = b.inDoubt || result == unknown
 	} else {
-		b.state, pt.ackedAt = stored, now
+		b.state, pt.ackedAt, pt.storedAt = stored, now, now
 		p.reportStored(pt)
 		if !pt.stalled {
 			p.recovered(pt)

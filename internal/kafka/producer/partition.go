@@ -26,8 +26,9 @@ type partition struct {
 
 	batches  []*batch // numbered and not reported yet, oldest first
 	epoch    int16
-	sequence int32 // for the next batch
-	ackedAt  time.Time
+	sequence int32     // for the next batch
+	ackedAt  time.Time // zero after a failure
+	storedAt time.Time
 
 	inFlight int
 	via      *link // carries what is in flight

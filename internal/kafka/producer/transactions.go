@@ -3,7 +3,6 @@ package producer
 import (
 	"context"
 	"crypto/rand"
-	"maps"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -26,8 +25,11 @@ type Transactions struct {
 	group       coordinator
 	producerID  int64
 	epoch       int16
+	producer    *Producer // the latest
 	enlisted    map[route]bool
-	unmarked    map[route]bool // they may hold records of an aborted transaction, and no marker (unmarked.go)
+	began       time.Time      // when the first was enlisted
+	committed   map[route]bool // those of the last transaction, if it is committed
+	unmarked    map[route]bool // those that may lack a marker, and whether it is a commit's (unmarked.go)
 	process     string         // this one's name in a checkpoint
 	// earlier has the names in the checkpoints that this process found. It is nil until it has left its own.
 	earlier map[string]bool
@@ -39,7 +41,8 @@ type Transactions struct {
 // NewTransactions returns a transactional id that has not touched the network.
 func NewTransactions(client *kafka.Client, id, checkpointTopic string) *Transactions {
 	return &Transactions{
-		client: client, id: id, topic: checkpointTopic, process: rand.Text(), enlisted: map[route]bool{}, unmarked: map[route]bool{},
+		client: client, id: id, topic: checkpointTopic, process: rand.Text(), enlisted: map[route]bool{},
+		committed: map[route]bool{}, unmarked: map[route]bool{},
 		coordinator: coordinator{client: client, key: id, kind: sarama.CoordinatorTransaction},
 		group:       coordinator{client: client, key: id, kind: sarama.CoordinatorGroup},
 	}
@@ -66,13 +69,17 @@ func (t *Transactions) Begin(ctx context.Context, options Options) (p *Producer,
 
 // Restart is Begin for an id that has no checkpoints.
 func (t *Transactions) Restart(ctx context.Context, options Options) (*Producer, error) {
+	if err := t.noteOutcome(ctx); err != nil {
+		return nil, err
+	}
 	if err := t.raiseEpoch(ctx); err != nil {
 		return nil, err
 	}
-	if err := t.abortAgain(ctx); err != nil {
+	if err := t.markAgain(ctx); err != nil {
 		return nil, err
 	}
-	return start(ctx, t.client, options, t.producerID, t.epoch, &t.id), nil
+	t.producer = start(ctx, t.client, options, t.producerID, t.epoch, &t.id)
+	return t.producer, nil
 }
 
 // raiseEpoch returns once the id's last transaction has ended: committed if that was decided, else aborted.
@@ -84,9 +91,6 @@ func (t *Transactions) raiseEpoch(ctx context.Context) error {
 		}
 		if resp.Err == sarama.ErrNoError {
 			t.producerID, t.epoch = resp.ProducerID, resp.ProducerEpoch
-			if !t.ending {
-				maps.Copy(t.unmarked, t.enlisted)
-			}
 			t.ended()
 		}
 		return resp.Err, nil
@@ -100,9 +104,14 @@ func (t *Transactions) ended() {
 
 // Enlist adds a shipment's partitions to the transaction. It comes before the shipment is sent.
 func (t *Transactions) Enlist(ctx context.Context, s *Shipment) error {
+	if len(t.enlisted) == 0 {
+		t.began = time.Now()
+	}
 	var fresh []route
 	for _, r := range s.routes {
-		if r.end = 0; t.unmarked[r] {
+		r.end = 0
+		if _, waits := t.unmarked[r]; waits {
+			t.forget(fresh)
 			return r.unmarkedError()
 		} else if !t.enlisted[r] {
 			t.enlisted[r], fresh = true, append(fresh, r)
@@ -113,11 +122,15 @@ func (t *Transactions) Enlist(ctx context.Context, s *Shipment) error {
 	}
 	err := t.addPartitions(ctx, fresh)
 	if err != nil {
-		for _, r := range fresh {
-			delete(t.enlisted, r) // what is open there, if anything, belongs to a committed transaction
-		}
+		t.forget(fresh)
 	}
 	return err
+}
+
+func (t *Transactions) forget(routes []route) {
+	for _, r := range routes {
+		delete(t.enlisted, r)
+	}
 }
 
 func (t *Transactions) addPartitions(ctx context.Context, routes []route) error {
@@ -178,6 +191,9 @@ func (t *Transactions) addGroup(ctx context.Context) error {
 		if err != nil {
 			return 0, err
 		}
+		if resp.Err == sarama.ErrNoError {
+			t.enlisted[groupRoute] = true
+		}
 		return resp.Err, nil
 	})
 }
@@ -200,6 +216,7 @@ func (t *Transactions) commit(ctx context.Context) error {
 	t.ending = true
 	err := t.end(ctx, true)
 	if err == nil {
+		t.committed, t.enlisted = t.enlisted, t.committed
 		t.ended()
 		t.marking = true
 	}

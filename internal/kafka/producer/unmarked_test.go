@@ -2,6 +2,7 @@ package producer_test
 
 import (
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"testing"
 
@@ -12,42 +13,66 @@ import (
 	"github.com/millrace-io/millrace/internal/monitor"
 )
 
-// A second abort in the other cases could hit records that are committed, and only lack their marker.
-func TestOnlyATransactionThatIsSurelyAbortedIsAbortedAgain(t *testing.T) {
-	for cut, want := range map[kmsg.Key]int32{kmsg.AddPartitionsToTxn: 0, kmsg.AddOffsetsToTxn: 1, kmsg.EndTxn: 0} {
+func TestAfterAFailureTheLastTransactionIsEndedAgainAsItEnded(t *testing.T) {
+	const partition, group = "AddPartitionsToTxn ", "AddOffsetsToTxn "
+	for cut, c := range map[kmsg.Key]struct {
+		requests string
+		lines    int
+	}{
+		kmsg.AddPartitionsToTxn: {partition + group + "commit ", 1},
+		kmsg.Produce:            {"", 1}, // an abort could hit committed records that only lack their marker
+		kmsg.AddOffsetsToTxn:    {partition + "abort ", 1},
+		kmsg.TxnOffsetCommit:    {partition + group + "abort ", 1},
+		kmsg.EndTxn:             {"commit " + partition + group + "commit ", 2},
+	} {
 		t.Run(cut.Name(), func(t *testing.T) {
 			r := newRig(t, 1)
 			transactions := producer.NewTransactions(r.Client(), "id", r.topic)
 			defer transactions.Close(t.Context())
-			attempt := func(lines []string) error {
+			restart := func() *producer.Producer {
 				p, err := transactions.Restart(t.Context(), producer.Options{Report: r.monitor.Part(monitor.Sink, "once")})
 				kt.Check(t, err)
-				defer p.Close()
+				t.Cleanup(p.Close)
+				return p
+			}
+			p := restart()
+			commit := func(n int) error {
 				s := r.shipments.Get()
-				s.Add(0, &producer.Record{Topic: r.topic, Value: []byte(lines[0]), UnixMilli: 1})
-				if err := transactions.Enlist(t.Context(), s); err != nil {
-					return err
+				s.Add(0, &producer.Record{Topic: r.topic, Value: []byte(kt.Lines(n, n+1)[0]), UnixMilli: 1})
+				err := transactions.Enlist(t.Context(), s)
+				if err == nil && n == 1 && cut == kmsg.Produce {
+					return errors.New("nothing is stored")
+				} else if err == nil {
+					kt.Check(t, r.outcome(p.Send(s)))
+					err = transactions.Commit(t.Context(), int64(n))
 				}
-				kt.Check(t, r.outcome(p.Send(s)))
-				return transactions.Commit(t.Context(), 1)
+				return err
 			}
-			r.Fake.ControlKey(int16(cut), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, errors.New("hang up"), true })
-			if attempt(kt.Lines(0, 1)) == nil {
-				t.Fatal("the first transaction has not failed")
+			kt.Check(t, commit(0))
+			if cut != kmsg.Produce {
+				r.Fake.ControlKey(int16(cut), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, errors.New("hang up"), true })
 			}
+			if commit(1) == nil {
+				t.Fatal("the second transaction has not failed")
+			}
+			p.Close()
 
-			var aborts atomic.Int32
-			r.Fake.ControlKey(int16(kmsg.EndTxn), func(req kmsg.Request) (kmsg.Response, error, bool) {
-				if r.Fake.KeepControl(); !req.(*kmsg.EndTxnRequest).Commit {
-					aborts.Add(1)
+			var requests atomic.Value
+			requests.Store("")
+			r.Fake.Control(func(req kmsg.Request) (kmsg.Response, error, bool) {
+				r.Fake.KeepControl()
+				word := map[kmsg.Key]string{kmsg.AddPartitionsToTxn: partition, kmsg.AddOffsetsToTxn: group}[kmsg.Key(req.Key())]
+				if end, is := req.(*kmsg.EndTxnRequest); is {
+					word = map[bool]string{true: "commit ", false: "abort "}[end.Commit]
 				}
+				requests.Store(fmt.Sprint(requests.Load(), word))
 				return nil, nil, false
 			})
-			kt.Check(t, attempt(kt.Lines(1, 2)))
-			kt.Check(t, attempt(kt.Lines(2, 3)))
-			if r.holds(kt.Lines(1, 3)); aborts.Load() != want {
-				t.Errorf("got %d aborts, want %d", aborts.Load(), want)
+			if p = restart(); requests.Load() != c.requests {
+				t.Errorf("the restart has sent %q, want %q", requests.Load(), c.requests)
 			}
+			kt.Check(t, commit(2))
+			r.holds(append(kt.Lines(0, c.lines), kt.Lines(2, 3)...))
 		})
 	}
 }
