@@ -158,7 +158,8 @@ func (r *rig) wantPinnedAtThree() {
 		t.Fatalf("it starts at %d with %d committed, want 3 for both", start, committed)
 	}
 	r.Write(r.topic, 0, kt.Lines(3, 6))
-	for next := int64(0); next < 6; next = <-received {
+	for next := int64(0); next < 6; {
+		next = <-received
 	}
 	m.Restart()
 	if again := <-received; again != 3 {

@@ -30,11 +30,11 @@ func TestARequestListsEachTopicOnceWithItsBatches(t *testing.T) {
 			if err := b.ReadFrom(p.Records); err != nil {
 				t.Fatal(err)
 			}
-			got = append(got, fmt.Sprint(topic.Topic, " ", p.Partition, b.Records, b.Attributes, b.NumRecords, b.LastOffsetDelta,
+			got = append(got, fmt.Sprint(topic.Topic, " ", p.Partition, b.Records[0], b.Attributes, b.NumRecords, b.LastOffsetDelta,
 				b.FirstTimestamp, b.MaxTimestamp, b.ProducerID, b.ProducerEpoch, b.FirstSequence))
 		}
 	}
-	want := []string{"a 1 [1] 20 3 2 5 6 7 8 9", "bb 0 [0] 20 3 2 5 6 7 8 9", "bb 2 [2] 20 3 2 5 6 7 8 9"}
+	want := []string{"a 1 1 20 3 2 5 6 7 8 9", "bb 0 0 20 3 2 5 6 7 8 9", "bb 2 2 20 3 2 5 6 7 8 9"}
 	if slices.Sort(got); len(request.Topics) != 2 || !slices.Equal(got, want) {
 		t.Errorf("got %d topics with %q, want 2 with %q", len(request.Topics), got, want)
 	}

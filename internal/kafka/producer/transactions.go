@@ -235,14 +235,14 @@ func (t *Transactions) end(ctx context.Context, commit bool) error {
 	})
 }
 
-// Close aborts the open transaction, so that readers need not wait for its timeout. Else it waits until
-// they can see the last one: Kafka answers a repeated commit only once the markers are written.
+// Close aborts the open transaction, so that readers need not wait for its timeout. After a commit it waits until
+// they can see that: Kafka answers a repeated commit only once the markers are written.
 func (t *Transactions) Close(ctx context.Context) {
 	switch {
-	case t.open:
+	case t.open && !t.ending:
 		_ = t.raiseEpoch(ctx) // the timeout does it otherwise
-	case t.marking:
-		_ = t.end(ctx, true) // the commit stands whatever this says
+	case t.ending || t.marking:
+		_ = t.end(ctx, true) // the next run asks how it has fared
 	}
 	t.coordinator.close()
 	t.group.close()

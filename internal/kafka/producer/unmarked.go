@@ -24,12 +24,12 @@ func (t *Transactions) noteOutcome(ctx context.Context) error {
 		err := t.commit(ctx)
 		code, answered := errors.AsType[sarama.KError](err)
 		switch {
-		case err == nil:
+		case err == nil, code == sarama.ErrProducerFenced, code == sarama.ErrInvalidProducerEpoch:
 		case !answered || isTransient(err):
 			return err
-		case code != sarama.ErrProducerFenced && code != sarama.ErrInvalidProducerEpoch:
-			t.ended()
-			return nil
+		default: // there is no telling
+			clear(t.committed)
+			clear(t.enlisted)
 		}
 	}
 	if len(t.enlisted) == 0 {
@@ -71,6 +71,7 @@ func (t *Transactions) markAgain(ctx context.Context) error {
 }
 
 func (t *Transactions) mark(ctx context.Context, routes []route, commit bool) (err error) {
+	t.ending = commit // if this is cut short, raising the epoch would abort what is committed
 	partitions := slices.DeleteFunc(slices.Clone(routes), func(r route) bool { return r == groupRoute })
 	if len(partitions) > 0 {
 		err = t.addPartitions(ctx, partitions)
@@ -81,14 +82,15 @@ func (t *Transactions) mark(ctx context.Context, routes []route, commit bool) (e
 	if err == nil {
 		err = t.end(ctx, commit)
 	}
-	if clear(t.enlisted); err != nil {
+	if clear(t.enlisted); err == nil {
+		t.ended()
+	} else if !errors.Is(err, sarama.ErrTopicAuthorizationFailed) { // a topic that is forbidden now must not hold up the others
 		return err
 	}
 	for _, r := range routes {
 		delete(t.unmarked, r)
 	}
-	t.ended()
-	return nil
+	return err
 }
 
 // withLeaders returns the routes that wait for a commit, or for an abort, and can take it. It forgets those that are gone.
