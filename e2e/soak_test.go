@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -80,6 +81,12 @@ func TestSoak(t *testing.T) {
 			agent.await("the backlog's delivery", func() bool { return agent.metric(soakDelivered) >= written })
 		}
 		runner.await("more rows", func() bool { return kafka.count("rows") > rows })
+	}
+	for _, d := range daemons { // the admin port opens before the components have their metrics
+		d.await("the sink's metrics", func() bool {
+			_, body := d.get("/metrics")
+			return strings.Contains(body, soakDelivered)
+		})
 	}
 	catchUp()
 

@@ -76,7 +76,8 @@ func (f *DaemonFlags) Run(cmd *cobra.Command, load func(path string) (*config.Fi
 	if f.once {
 		options.Progress = func(t monitor.Totals) { console.SetStatus(Progress(t, time.Since(started))) }
 	} else {
-		serve(cmd.Context(), &options, hangups, func() (*config.File, error) { return load(f.Config) })
+		end := serve(cmd.Context(), &options, hangups, func() (*config.File, error) { return load(f.Config) })
+		defer end()
 	}
 
 	slackenTimers()

@@ -35,8 +35,9 @@ type service struct {
 	stopping, deaf     bool
 }
 
-// serve ties a daemon's options to SIGHUP and to systemd, until ctx is done. hangups has the signals.
-func serve(ctx context.Context, options *daemon.Options, hangups <-chan os.Signal, load func() (*config.File, error)) {
+// serve ties a daemon's options to SIGHUP and to systemd, until ctx is done. hangups has the signals. The process
+// calls end before it exits, as a quick stop could else overtake the word that it is stopping.
+func serve(ctx context.Context, options *daemon.Options, hangups <-chan os.Signal, load func() (*config.File, error)) (end func()) {
 	s := &service{log: &options.Log, ready: make(chan struct{})}
 	reloads := make(chan daemon.Reload)
 	options.Reloads = reloads
@@ -49,17 +50,23 @@ func serve(ctx context.Context, options *daemon.Options, hangups <-chan os.Signa
 		}
 		options.Progress = s.report
 	}
-	context.AfterFunc(ctx, func() {
+	stopping := sync.OnceFunc(func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.notify(systemd.SdNotifyStopping, "STATUS=Stopping")
 		s.stopping = true
 	})
+	context.AfterFunc(ctx, stopping)
 	go func() {
 		for awaits(ctx, s.ready) && awaits(ctx, hangups) {
 			s.reload(ctx, reloads, load)
 		}
 	}()
+	return func() {
+		if ctx.Err() != nil {
+			stopping()
+		}
+	}
 }
 
 // catchHangups comes first of all, as a SIGHUP during the start would else end the process.
