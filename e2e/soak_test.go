@@ -8,7 +8,6 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -74,6 +73,9 @@ func TestSoak(t *testing.T) {
 		f.setenv("TOPIC", delivery)
 		daemons = append(daemons, &soakDaemon{name: delivery, process: f.agent().start()})
 	}
+	for _, agent := range daemons[1:] {
+		agent.awaitLog("no file matches") // what is rotated away before an agent's first look is not its log
+	}
 	log := soakStartLog(f, min(max(*soakFor/60, 500*time.Millisecond), 10*time.Second))
 	catchUp := func() {
 		written, rows := int(log.written.Load()), kafka.count("rows")
@@ -81,12 +83,6 @@ func TestSoak(t *testing.T) {
 			agent.await("the backlog's delivery", func() bool { return agent.metric(soakDelivered) >= written })
 		}
 		runner.await("more rows", func() bool { return kafka.count("rows") > rows })
-	}
-	for _, d := range daemons { // the admin port opens before the components have their metrics
-		d.await("the sink's metrics", func() bool {
-			_, body := d.get("/metrics")
-			return strings.Contains(body, soakDelivered)
-		})
 	}
 	catchUp()
 
