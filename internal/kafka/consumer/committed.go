@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/IBM/sarama"
+
+	"github.com/millrace-io/millrace/internal/kafka/format"
 )
 
 // committedBatches returns a partition's fetched batches without the markers and the aborted transactions, and
@@ -26,8 +28,8 @@ func committedBatches(data []byte, transactions []*sarama.AbortedTransaction, fr
 		for ; len(upcoming) > 0 && upcoming[0].FirstOffset <= b.lastOffset(); upcoming = upcoming[1:] {
 			aborted[upcoming[0].ProducerID] = true
 		}
-		switch producer := b.int64At(producerAt); {
-		case b.attributes(controlBit) != 0:
+		switch producer := b.int64At(format.ProducerAt); {
+		case b.attributes(format.ControlBit) != 0:
 			records, err := markers.unpack(b)
 			if err != nil {
 				return nil, from, err
@@ -35,7 +37,7 @@ func committedBatches(data []byte, transactions []*sarama.AbortedTransaction, fr
 			if isAbortMarker(records) {
 				delete(aborted, producer)
 			}
-		case b.attributes(transactionalBit) == 0 || !aborted[producer]:
+		case b.attributes(format.TransactionalBit) == 0 || !aborted[producer]:
 			batches = append(batches, b)
 		}
 	}

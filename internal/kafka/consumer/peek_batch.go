@@ -3,6 +3,8 @@ package consumer
 import (
 	"fmt"
 	"iter"
+
+	"github.com/millrace-io/millrace/internal/kafka/format"
 )
 
 // maxPeekRecords bounds the list of a batch's records, which for empty ones takes far more than their bytes.
@@ -26,10 +28,10 @@ type Batch struct {
 func listBatches(data []byte, committed []recordBatch, from, until int64) (batches []Batch) {
 	for from < until {
 		b := recordBatch(data)
-		size := int(lengthEnd + b.int32At(lengthAt))
+		size := int(format.LengthEnd + b.int32At(format.LengthAt))
 		batch := Batch{From: b.firstOffset(), Until: b.lastOffset() + 1, Bytes: size}
 		if len(committed) > 0 && &committed[0][0] == &b[0] {
-			batch.data, batch.Count, committed = committed[0], max(b.int32At(countAt), 0), committed[1:]
+			batch.data, batch.Count, committed = committed[0], max(b.int32At(format.CountAt), 0), committed[1:]
 		}
 		if data = data[size:]; batch.Until > from {
 			batches, from = append(batches, batch), batch.Until

@@ -4,9 +4,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 
 	"github.com/IBM/sarama"
+
+	"github.com/millrace-io/millrace/internal/kafka/format"
 )
 
 // errDamaged marks what another fetch, or another leader, may mend.
@@ -15,34 +16,11 @@ var errDamaged = errors.New("cannot read the batch")
 // A recordBatch is one whole batch in Kafka's format, version 2, with the right checksum.
 type recordBatch []byte
 
-// These are places in a recordBatch.
-const (
-	lengthAt     = 8
-	lengthEnd    = 12
-	versionAt    = 16
-	checksumAt   = 17
-	attributesAt = 21
-	lastDeltaAt  = 23
-	firstTimeAt  = 27
-	maxTimeAt    = 35
-	producerAt   = 43
-	countAt      = 57
-	recordsAt    = 61
-)
-
-// These are the bits of its attributes.
-const (
-	codecBits        = 7
-	appendTimeBit    = 1 << 3
-	transactionalBit = 1 << 4
-	controlBit       = 1 << 5
-)
-
 func (b recordBatch) int32At(at int) int64      { return int64(int32(binary.BigEndian.Uint32(b[at:]))) }
 func (b recordBatch) int64At(at int) int64      { return int64(binary.BigEndian.Uint64(b[at:])) }
-func (b recordBatch) attributes(bits byte) byte { return b[attributesAt+1] & bits }
+func (b recordBatch) attributes(bits byte) byte { return b[format.AttributesAt+1] & bits }
 func (b recordBatch) firstOffset() int64        { return b.int64At(0) }
-func (b recordBatch) lastOffset() int64         { return b.firstOffset() + b.int32At(lastDeltaAt) }
+func (b recordBatch) lastOffset() int64         { return b.firstOffset() + b.int32At(format.LastDeltaAt) }
 
 func (b recordBatch) damaged(why error) error {
 	return fmt.Errorf("%w at offset %d: %w", errDamaged, b.firstOffset(), why)
@@ -51,17 +29,17 @@ func (b recordBatch) damaged(why error) error {
 // cutBatch returns the first batch, or nil if the fetch's size has cut it off.
 func cutBatch(data []byte) (recordBatch, error) {
 	b := recordBatch(data)
-	if len(b) <= versionAt {
+	if len(b) <= format.VersionAt {
 		return nil, nil
 	}
-	switch size := lengthEnd + b.int32At(lengthAt); {
-	case b[versionAt] < 2:
+	switch size := format.LengthEnd + b.int32At(format.LengthAt); {
+	case b[format.VersionAt] < format.Version:
 		return nil, errors.New("it holds messages in a format from before Kafka 0.11, which is not supported")
-	case b[versionAt] > 2 || size < recordsAt:
+	case b[format.VersionAt] > format.Version || size < format.RecordsAt:
 		return nil, b.damaged(errors.New("its header makes no sense"))
 	case size > int64(len(b)):
 		return nil, nil
-	case crc32.Checksum(b[attributesAt:size], crc32.MakeTable(crc32.Castagnoli)) != uint32(b.int32At(checksumAt)):
+	case format.Checksum(b[:size]) != uint32(b.int32At(format.ChecksumAt)):
 		return nil, b.damaged(errors.New("its checksum is wrong"))
 	default:
 		return b[:size], nil
@@ -89,17 +67,17 @@ func (u *unpacker) unpack(b recordBatch) ([]record, error) {
 	if u.unpacked = u.unpacked[:0]; cap(u.unpacked) > keptRecords {
 		u.unpacked = nil
 	}
-	count := b.int32At(countAt)
+	count := b.int32At(format.CountAt)
 	if count <= 0 { // compaction has emptied it
 		return nil, nil
 	}
-	data, err := u.inflate(sarama.CompressionCodec(b.attributes(codecBits)), b[recordsAt:])
+	data, err := u.inflate(sarama.CompressionCodec(b.attributes(format.CodecBits)), b[format.RecordsAt:])
 	if err != nil {
 		return nil, b.damaged(fmt.Errorf("decompress: %w", err))
 	}
-	firstOffset, firstTime, appendTime := b.firstOffset(), b.int64At(firstTimeAt), b.attributes(appendTimeBit) != 0
+	firstOffset, firstTime, appendTime := b.firstOffset(), b.int64At(format.FirstTimeAt), b.attributes(format.AppendTimeBit) != 0
 	if appendTime {
-		firstTime = b.int64At(maxTimeAt)
+		firstTime = b.int64At(format.MaxTimeAt)
 	}
 	c := cursor{data: data}
 	for ; count > 0 && !c.broken; count-- {

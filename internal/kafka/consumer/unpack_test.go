@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
+	"github.com/millrace-io/millrace/internal/kafka/format"
 	kt "github.com/millrace-io/millrace/internal/kafkatest"
 )
 
@@ -28,15 +29,15 @@ func encodeBatch(attributes int16, records ...kmsg.Record) []byte {
 		r.Length = int32(len(r.AppendTo(nil)) - 1)
 		b.Records, b.LastOffsetDelta = r.AppendTo(b.Records), r.OffsetDelta
 	}
-	if attributes&codecBits == int16(sarama.CompressionSnappy) {
+	if attributes&format.CodecBits == int16(sarama.CompressionSnappy) {
 		b.Records = xerial.Encode(nil, b.Records)
 	}
 	return seal(b.AppendTo(nil))
 }
 
 func seal(b []byte) []byte {
-	binary.BigEndian.PutUint32(b[lengthAt:], uint32(len(b)-lengthEnd))
-	binary.BigEndian.PutUint32(b[checksumAt:], crc32.Checksum(b[attributesAt:], crc32.MakeTable(crc32.Castagnoli)))
+	binary.BigEndian.PutUint32(b[format.LengthAt:], uint32(len(b)-format.LengthEnd))
+	binary.BigEndian.PutUint32(b[format.ChecksumAt:], crc32.Checksum(b[format.AttributesAt:], crc32.MakeTable(crc32.Castagnoli)))
 	return b
 }
 
@@ -52,7 +53,7 @@ func TestRecordsAreUnpackedAsTheyWereEncoded(t *testing.T) {
 				Headers: slices.Repeat([]kmsg.Header{{Key: "h", Value: data.Draw(t, "header")}}, rapid.IntRange(0, 2).Draw(t, "headers")),
 			}
 		}
-		attributes := rapid.SampledFrom([]int16{0, appendTimeBit, int16(sarama.CompressionSnappy)}).Draw(t, "attributes")
+		attributes := rapid.SampledFrom([]int16{0, format.AppendTimeBit, int16(sarama.CompressionSnappy)}).Draw(t, "attributes")
 		got, err := u.unpack(encodeBatch(attributes, want...))
 		if err != nil || len(got) != len(want) {
 			t.Fatalf("got %d records of %d: %v", len(got), len(want), err)
@@ -60,7 +61,7 @@ func TestRecordsAreUnpackedAsTheyWereEncoded(t *testing.T) {
 		same := func(a, b []byte) bool { return bytes.Equal(a, b) && (a == nil) == (b == nil) }
 		for i, w := range want {
 			at := 5000 + w.TimestampDelta64
-			if attributes == appendTimeBit {
+			if attributes == format.AppendTimeBit {
 				at = 9000
 			}
 			r, headers := got[i], cursor{data: got[i].headers}
@@ -206,16 +207,16 @@ func FuzzRecords(f *testing.F) {
 	r := kmsg.Record{Key: []byte("k"), Value: []byte("value"), Headers: []kmsg.Header{{Key: "host", Value: []byte("a")}}}
 	f.Add(encodeBatch(0, r, r))
 	f.Add(encodeBatch(int16(sarama.CompressionSnappy), r, kmsg.Record{}))
-	f.Add(encodeBatch(controlBit, kmsg.Record{Key: make([]byte, 4)}))
+	f.Add(encodeBatch(format.ControlBit, kmsg.Record{Key: make([]byte, 4)}))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if len(data) < recordsAt {
+		if len(data) < format.RecordsAt {
 			return
 		}
 		batches, _, _ := committedBatches(seal(slices.Clone(data)), nil, 0)
 		for _, b := range batches {
 			records, err := new(unpacker).unpack(b)
-			if err == nil && int64(len(records)) != max(b.int32At(countAt), 0) {
-				t.Fatalf("got %d records, and the batch states %d", len(records), b.int32At(countAt))
+			if err == nil && int64(len(records)) != max(b.int32At(format.CountAt), 0) {
+				t.Fatalf("got %d records, and the batch states %d", len(records), b.int32At(format.CountAt))
 			}
 			if slices.ContainsFunc(records, func(r record) bool { return !validHeaders(r.headers) }) {
 				t.Fatal("a record has broken headers")

@@ -3,12 +3,13 @@ package producer
 import (
 	"cmp"
 	"encoding/binary"
-	"hash/crc32"
 	"io"
 	"slices"
 	"sync"
 
 	"github.com/IBM/sarama"
+
+	"github.com/millrace-io/millrace/internal/kafka/format"
 )
 
 // produceVersion is the first that names refused records, and the last whose lengths have a fixed size.
@@ -78,15 +79,14 @@ type header struct {
 
 // appendTo appends a batch in the form of Kafka's message format 2.
 func (b *batch) appendTo(dst []byte) []byte {
-	const lengthAt, checksumAt, checkedFrom, version, transactionalBit = 8, 17, 21, 2, 1 << 4
 	attributes, start, order := uint16(b.codec), len(dst), binary.BigEndian
 	if b.transactional {
-		attributes |= transactionalBit
+		attributes |= format.TransactionalBit
 	}
 	dst = order.AppendUint64(dst, 0)          // the first offset is the broker's to give
 	dst = order.AppendUint32(dst, 0)          // length
 	dst = order.AppendUint32(dst, 0xffffffff) // no leader's epoch
-	dst = append(dst, version)
+	dst = append(dst, format.Version)
 	dst = order.AppendUint32(dst, 0) // checksum
 	dst = order.AppendUint16(dst, attributes)
 	dst = order.AppendUint32(dst, uint32(b.count-1)) // the last offset
@@ -97,7 +97,7 @@ func (b *batch) appendTo(dst []byte) []byte {
 	dst = order.AppendUint32(dst, uint32(b.sequence))
 	dst = order.AppendUint32(dst, uint32(b.count))
 	dst = append(dst, b.packed...)
-	putLength(dst, start+lengthAt)
-	order.PutUint32(dst[start+checksumAt:], crc32.Checksum(dst[start+checkedFrom:], crc32.MakeTable(crc32.Castagnoli)))
+	putLength(dst, start+format.LengthAt)
+	order.PutUint32(dst[start+format.ChecksumAt:], format.Checksum(dst[start:]))
 	return dst
 }
