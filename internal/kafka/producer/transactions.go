@@ -3,6 +3,7 @@ package producer
 import (
 	"context"
 	"crypto/rand"
+	"maps"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -111,42 +112,38 @@ func (t *Transactions) Enlist(ctx context.Context, s *Shipment) error {
 	for _, r := range s.routes {
 		r.end = 0
 		if _, waits := t.unmarked[r]; waits {
-			t.forget(fresh)
 			return r.unmarkedError()
 		} else if !t.enlisted[r] {
-			t.enlisted[r], fresh = true, append(fresh, r)
+			fresh = append(fresh, r)
 		}
 	}
-	if fresh == nil {
+	return t.addPartitions(ctx, fresh)
+}
+
+// addPartitions takes no routes too, and routes that repeat.
+func (t *Transactions) addPartitions(ctx context.Context, routes []route) error {
+	if len(routes) == 0 {
 		return nil
 	}
-	err := t.addPartitions(ctx, fresh)
-	if err != nil {
-		t.forget(fresh)
-	}
-	return err
-}
-
-func (t *Transactions) forget(routes []route) {
+	adding, partitions := map[route]bool{}, map[string][]int32{}
 	for _, r := range routes {
-		delete(t.enlisted, r)
-	}
-}
-
-func (t *Transactions) addPartitions(ctx context.Context, routes []route) error {
-	partitions := map[string][]int32{}
-	for _, r := range routes {
-		partitions[r.topic] = append(partitions[r.topic], r.partition)
+		if !adding[r] {
+			adding[r], partitions[r.topic] = true, append(partitions[r.topic], r.partition)
+		}
 	}
 	t.open = true
 	req := &sarama.AddPartitionsToTxnRequest{Version: 2, TransactionalID: t.id, ProducerID: t.producerID, ProducerEpoch: t.epoch, TopicPartitions: partitions}
-	return t.coordinator.call(ctx, "add partitions to the transaction", func(conn *kafka.Conn) (sarama.KError, error) {
+	err := t.coordinator.call(ctx, "add partitions to the transaction", func(conn *kafka.Conn) (sarama.KError, error) {
 		resp, err := conn.AddPartitionsToTxn(req)
 		if err != nil {
 			return 0, err
 		}
 		return firstRefusal(resp.Errors)
 	})
+	if err == nil {
+		maps.Copy(t.enlisted, adding)
+	}
+	return err
 }
 
 // firstRefusal returns the error that has failed a request, not those of the partitions that it took with it.

@@ -58,24 +58,19 @@ func (p *Producer) storedSince(r route, since time.Time) bool {
 
 // markAgain has the markers written where there are leaders now. It comes after the epoch is raised.
 func (t *Transactions) markAgain(ctx context.Context) error {
+	led, err := t.withLeaders(ctx)
 	for _, commit := range []bool{true, false} {
-		led, err := t.withLeaders(ctx, commit)
-		if err == nil && len(led) > 0 {
-			err = t.mark(ctx, led, commit)
-		}
-		if err != nil {
-			return err
+		if err == nil && len(led[commit]) > 0 {
+			err = t.mark(ctx, led[commit], commit)
 		}
 	}
-	return nil
+	return err
 }
 
-func (t *Transactions) mark(ctx context.Context, routes []route, commit bool) (err error) {
+func (t *Transactions) mark(ctx context.Context, routes []route, commit bool) error {
 	t.ending = commit // if this is cut short, raising the epoch would abort what is committed
 	partitions := slices.DeleteFunc(slices.Clone(routes), func(r route) bool { return r == groupRoute })
-	if len(partitions) > 0 {
-		err = t.addPartitions(ctx, partitions)
-	}
+	err := t.addPartitions(ctx, partitions)
 	if err == nil && len(partitions) < len(routes) {
 		err = t.addGroup(ctx)
 	}
@@ -93,18 +88,16 @@ func (t *Transactions) mark(ctx context.Context, routes []route, commit bool) (e
 	return err
 }
 
-// withLeaders returns the routes that wait for a commit, or for an abort, and can take it. It forgets those that are gone.
-func (t *Transactions) withLeaders(ctx context.Context, commit bool) (led []route, err error) {
-	var topics []string
+// withLeaders returns the routes that can take their marker, by whether it is a commit's. It forgets those that are gone.
+func (t *Transactions) withLeaders(ctx context.Context) (map[bool][]route, error) {
+	led, topics := map[bool][]route{}, []string(nil)
 	for r, commits := range t.unmarked {
-		switch {
-		case commits != commit:
-		case r == groupRoute:
+		if r == groupRoute {
 			if _, err := t.offsets(ctx, nil); err != nil { // a coordinator that answers is that partition's leader
 				return nil, err
 			}
-			led = append(led, r)
-		case !slices.Contains(topics, r.topic):
+			led[commits] = append(led[commits], r)
+		} else if !slices.Contains(topics, r.topic) {
 			topics = append(topics, r.topic)
 		}
 	}
@@ -114,11 +107,11 @@ func (t *Transactions) withLeaders(ctx context.Context, commit bool) (led []rout
 	layouts, err := t.client.Layouts(ctx, topics, false)
 	for r, commits := range t.unmarked {
 		switch l, asked := layouts[r.topic]; {
-		case !asked || commits != commit:
+		case !asked:
 		case errors.Is(l.Err, sarama.ErrUnknownTopicOrPartition), l.Err == nil && int(r.partition) >= len(l.Leaders):
 			delete(t.unmarked, r)
 		case l.Err == nil && l.Leaders[r.partition] != "":
-			led = append(led, r)
+			led[commits] = append(led[commits], r)
 		}
 	}
 	return led, err
