@@ -26,7 +26,6 @@ const (
 type hints struct {
 	written map[string]bool
 	scan    bool // names have changed, or events were lost
-	events  int
 }
 
 // watcher tells the source to look sooner than its next scan. Without it, the source only polls.
@@ -99,19 +98,19 @@ func (w *watcher) run() {
 	timer := time.NewTimer(gather)
 	timer.Stop()
 	for {
-		news, moved, open := w.collect(timer)
+		news, moved, events, open := w.collect(timer)
 		if !open {
 			return
 		}
 		w.post(news, moved)
-		if news.events < backlog {
+		if events < backlog {
 			time.Sleep(rest)
 		}
 	}
 }
 
 // collect waits for an event, and takes those that follow it closely.
-func (w *watcher) collect(timer *time.Timer) (news hints, moved []string, open bool) {
+func (w *watcher) collect(timer *time.Timer) (news hints, moved []string, events int, open bool) {
 	defer timer.Stop()
 	var previous fsnotify.Event
 	// The kernel joins an event to an equal one that waits. So a repeat shows that its queue has been empty: the
@@ -120,9 +119,9 @@ func (w *watcher) collect(timer *time.Timer) (news hints, moved []string, open b
 		select {
 		case e, open := <-w.notify.Events:
 			if !open {
-				return news, moved, false
+				return news, moved, events, false
 			}
-			if news.events++; news.events == 1 {
+			if events++; events == 1 {
 				timer.Reset(gather)
 			}
 			if e == previous {
@@ -142,12 +141,12 @@ func (w *watcher) collect(timer *time.Timer) (news hints, moved []string, open b
 			}
 		case _, open := <-w.notify.Errors:
 			news.scan = true
-			return news, moved, open
+			return news, moved, events, open
 		case <-timer.C:
-			return news, moved, true
+			return news, moved, events, true
 		}
 	}
-	return news, moved, true
+	return news, moved, events, true
 }
 
 func (w *watcher) post(news hints, moved []string) {
