@@ -7,6 +7,7 @@
 package event
 
 import (
+	"math"
 	"time"
 	"unsafe"
 )
@@ -62,7 +63,8 @@ type run struct {
 	fields      span
 }
 
-// Batch is a sequence of events. The zero Batch is empty and ready for use.
+// Batch is a sequence of events. The zero Batch is empty and ready for use. It holds up to 4 GiB, with what
+// has been overwritten; an edit past that panics, and the engine then offers a processor smaller batches.
 type Batch struct {
 	arena     []byte
 	rows      []row
@@ -104,12 +106,11 @@ func (b *Batch) currentRun() *run {
 // Add appends an event to the current run. start and end are its place in the run's stream.
 func (b *Batch) Add(body []byte, start, end int64) Event {
 	read := b.currentRun().read
-	at := len(b.arena)
-	b.arena = append(b.arena, body...)
+	stored := b.extend(body)
 	// Filling the row in its place spares a copy that would stall on the stores before it.
 	b.rows = append(b.rows, row{})
 	r := &b.rows[len(b.rows)-1]
-	r.body = span{uint32(at), uint32(len(body))}
+	r.body = stored
 	r.time, r.start, r.end, r.run = read, start, end, uint32(len(b.runs)-1)
 	return Event{b, len(b.rows) - 1}
 }
@@ -244,9 +245,22 @@ func (b *Batch) store(p []byte) span {
 	if at < uintptr(len(b.arena)) {
 		return span{uint32(at), uint32(len(p))}
 	}
-	s := span{uint32(len(b.arena)), uint32(len(p))}
+	return b.extend(p)
+}
+
+// extend copies p to the end of the arena.
+func (b *Batch) extend(p []byte) span {
+	s := spanOf(len(b.arena), len(p))
 	b.arena = append(b.arena, p...)
 	return s
+}
+
+// spanOf panics rather than wrap around, which would lend one event the bytes of another.
+func spanOf(at, n int) span {
+	if uint64(at)+uint64(n) > math.MaxUint32 {
+		panic("a batch cannot hold more than 4 GiB")
+	}
+	return span{uint32(at), uint32(n)}
 }
 
 // view and viewBytes convert without copying. The result is only read, and not kept.

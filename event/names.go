@@ -56,7 +56,7 @@ func (n *Names) anyIn(b *Batch, s span) bool {
 // may be another, or may have been reset.
 func (n *Names) storeIn(b *Batch) uint32 {
 	if n.at > len(b.arena) || !strings.HasPrefix(view(b.arena[n.at:]), n.text) {
-		n.at, b.arena = len(b.arena), append(b.arena, n.text...)
+		n.at = int(b.extend(viewBytes(n.text)).at)
 	}
 	return uint32(n.at)
 }

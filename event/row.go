@@ -19,6 +19,6 @@ func (e Event) renderRow() {
 	}
 	text[start] = '{'
 	text = append(text, '}')
+	e.row().body = spanOf(start, len(text)-start)
 	b.arena = text
-	e.row().body = span{uint32(start), uint32(len(b.arena) - start)}
 }
