@@ -60,7 +60,8 @@ type SourceDescription struct {
 	// Acknowledges says that the other side learns what is durable, and can send the rest again.
 	Acknowledges bool
 	// Claims names what no other source can use at the same time, such as "standard input". A port is
-	// written "tcp HOST:PORT" or "udp HOST:PORT": a reload then waits for it whatever the host.
+	// written "tcp HOST:PORT" or "udp HOST:PORT": 0.0.0.0 then stands for every host, and a reload waits for
+	// the port whatever the host.
 	Claims []string
 }
 

@@ -57,7 +57,7 @@ func (s *source) free() {
 
 // holdsClaimOf reports whether it may still have a port or the like that another source needs.
 func (s *source) holdsClaimOf(other *source) bool {
-	return !wake.IsClosed(s.done) && overlap(s.config.Describe().Claims, other.config.Describe().Claims)
+	return !wake.IsClosed(s.done) && config.MayCollide(s.config.Describe().Claims, other.config.Describe().Claims)
 }
 
 // start runs the source in the background. reading ends when the agent stops reading.

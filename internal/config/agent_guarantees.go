@@ -90,23 +90,6 @@ func (a *agentLoader) checkExactlyOnce(sink *Sink, c *Channel) {
 	}
 }
 
-// checkSources refuses two sources that need the same thing.
-func (a *agentLoader) checkSources() {
-	if len(a.Problems) > 0 {
-		return // settings that are not valid cannot describe themselves
-	}
-	claimed := map[string]string{}
-	for _, source := range a.Sources {
-		s := a.owners[source.Name]
-		for _, claim := range source.Describe().Claims {
-			if other, taken := claimed[claim]; taken {
-				a.Report(s, s.Place, "%s already uses %s", other, claim)
-			}
-			claimed[claim] = s.Owner
-		}
-	}
-}
-
 // MemoryChannelOf names the first channel of a source that holds its events only in memory, and is not optional.
 func (a *Agent) MemoryChannelOf(s Source) (name string, found bool) {
 	reached := s.Reaches()

@@ -48,7 +48,7 @@ func (l *loader) agent(top settings.Scope) *Agent {
 	if !l.miswired {
 		a.finishWiring()
 		a.finishChannels()
-		a.checkSources()
+		a.checkClaims()
 	}
 	if len(l.Problems) == 0 {
 		l.warnOfLostEdits(a.stages())

@@ -24,7 +24,7 @@ type socketSettings struct {
 }
 
 func (s *socketSettings) DescribeSource() component.SourceDescription {
-	return component.SourceDescription{Claims: []string{string(s.Listen)}}
+	return component.SourceDescription{Claims: []string{"tcp " + string(s.Listen)}}
 }
 
 type maskSettings struct{}

@@ -39,7 +39,16 @@ sinks: {x: {type: stdout, channel: c}}`,
 		{"one port twice", `
 sources: {a: {type: socket, listen: 514}, b: {type: socket, listen: 514}}
 sinks: {x: {type: stdout}}`,
-			`1:43: source "b": source "a" already uses 127.0.0.1:514`},
+			`1:43: source "b": source "a" already uses tcp 127.0.0.1:514`},
+		{"one port on all addresses and on one", `
+sources: {a: {type: socket, listen: '0.0.0.0:514'}, b: {type: socket, listen: 514}}
+sinks: {x: {type: stdout}}`,
+			`1:53: source "b": source "a" already uses tcp 0.0.0.0:514`},
+		{"the admin port", `
+sources: {a: {type: socket, listen: 9310}}
+admin: {listen: 9310}
+sinks: {x: {type: stdout}}`,
+			`1:11: source "a": admin already uses tcp 127.0.0.1:9310`},
 	})
 }
 
