@@ -95,7 +95,9 @@ sinks:
 	wantText(t, letters().run(0).stderr.String(), "no dead letters")
 	kafka.produce(topic, mixedLines)
 	f.topology("--once").run(0)
-	wantText(t, letters().run(0).stdout.String(), "bolt parse", topic+"/0\" at 1", `body: "n=4"`)
+	listed := &letters().run(0).stdout
+	wantText(t, listed.String(), "bolt parse", topic+"/0\" at 1", `body: "n=4"`)
+	wantLines(t, f.command("millrace", "dead-letters", "-c", "topology.yaml").run(0).stdout.lines(), listed.lines()...)
 
 	f.write("topology.yaml", strings.Replace(topology, "format: json", "format: logfmt", 1))
 	wantLines(t, letters("resend").run(0).stdout.lines(), "2@1", "4@3")
