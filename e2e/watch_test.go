@@ -104,9 +104,9 @@ sinks:
 `)
 	agent := f.agent().start()
 	taps := []*process{
-		f.watch(agent, "tap", "app", "--input", "--raw", "--count", "3"),
-		f.watch(agent, "tap", "app.2.filter", "--count", "1"),
-		f.watch(agent, "tap", "out", "--raw", "--count", "1"),
+		f.watch(agent, "tap", "app", "--input", "--raw", "--limit", "3"),
+		f.watch(agent, "tap", "app.2.filter", "--limit", "1"),
+		f.watch(agent, "tap", "out", "--raw", "--limit", "1"),
 	}
 	for _, tap := range taps {
 		tap.start().awaitLog("Tapping")

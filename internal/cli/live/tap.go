@@ -16,7 +16,7 @@ import (
 
 func tapCommand(catalog cli.Catalog) *cobra.Command {
 	var flags portFlags
-	var rate, count int
+	var rate, limit int
 	var input, raw bool
 	cmd := &cobra.Command{
 		Use:   "tap COMPONENT",
@@ -27,11 +27,11 @@ for a tap: what exceeds the rate, or is not read in time, is left out of the sam
 
 ` + portHelp,
 		Example: `  millrace tap app
-  millrace tap app.1.parse --input --count 5 -c agent.yaml`,
+  millrace tap app.1.parse --input --limit 5 -c agent.yaml`,
 		Args: cobra.ExactArgs(1),
 		RunE: cli.Action(func(cmd *cobra.Command, args []string) error {
-			if count < 0 {
-				return daemon.Misconfigured(errors.New("--count is not negative"))
+			if limit < 0 {
+				return daemon.Misconfigured(errors.New("--limit must not be negative"))
 			}
 			port, err := flags.open(catalog)
 			if err != nil {
@@ -49,19 +49,19 @@ for a tap: what exceeds the rate, or is not read in time, is left out of the sam
 			}
 			defer func() { _ = body.Close() }()
 			fmt.Fprintf(cmd.ErrOrStderr(), "Tapping %s, at most %d events a second. Ctrl-C ends it.\n", args[0], rate)
-			return copyLines(cmd, bufio.NewReader(body), count)
+			return copyLines(cmd, bufio.NewReader(body), limit)
 		}),
 	}
 	flags.add(cmd)
 	cmd.Flags().IntVar(&rate, "rate", monitor.DefaultTapRate, fmt.Sprintf("at most `N` events a second, up to %d", monitor.MaxTapRate))
-	cmd.Flags().IntVar(&count, "count", 0, "exit after `N` lines")
+	cmd.Flags().IntVar(&limit, "limit", 0, "exit after `N` lines")
 	cmd.Flags().BoolVar(&input, "input", false, "sample what goes into the component")
 	cmd.Flags().BoolVar(&raw, "raw", false, "print the bodies alone, as they are")
 	return cmd
 }
 
-func copyLines(cmd *cobra.Command, from *bufio.Reader, count int) error {
-	for n := 0; count == 0 || n < count; n++ {
+func copyLines(cmd *cobra.Command, from *bufio.Reader, limit int) error {
+	for n := 0; limit == 0 || n < limit; n++ {
 		line, err := from.ReadBytes('\n')
 		switch {
 		case cmd.Context().Err() != nil:
