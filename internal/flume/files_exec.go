@@ -26,6 +26,8 @@ func execSource(s section) []source {
 	}
 	if len(shell) > 0 {
 		args = slices.Concat(shell, []string{command.text})
+	} else {
+		hideWords(s, command)
 	}
 	run := s.component("exec").set("command", list{command, args}).set("dir", value{text: "."}.absolute().text)
 	if restart {
@@ -34,6 +36,22 @@ func execSource(s section) []source {
 		run.set("restart", "never")
 	}
 	return []source{{mapping: wholeLines(s, run)}}
+}
+
+// hideWords gives stand-ins to the words of a variable that becomes several arguments, none of which has all its value.
+func hideWords(s section, command value) {
+	for _, whole := range s.variables[command.line] {
+		words := strings.Fields(whole.value)
+		if len(words) == 0 || words[0] == whole.value {
+			continue
+		}
+		var names []string
+		for i, word := range words {
+			v := standIn(fmt.Sprint(whole.name, "_", i+1), word)
+			s.variables[command.line], names = append(s.variables[command.line], v), append(names, v.name)
+		}
+		s.warn("command", "%s is split at its blanks, so the imported YAML takes its words from %s: set each", whole.name, strings.Join(names, ", "))
+	}
 }
 
 // tailed returns the files that a command follows, and where to start. It has none for any other command.

@@ -160,6 +160,21 @@ func TestTheYAMLHasNoSecretFromTheEnvironment(t *testing.T) {
 	}
 }
 
+func TestAVariableThatBecomesSeveralArgumentsGetsAStandInForEach(t *testing.T) {
+	t.Setenv("LOGIN", "--password hush")
+	imported := mustImport(t, simplest+"a1.sources.r1.type = exec\na1.sources.r1.command = fetch ${env:LOGIN} --all")
+	warnings := config.Problems(imported.File.Warnings).Error()
+	if strings.Contains(imported.YAML+warnings, "hush") || !strings.Contains(warnings, "FLUME_LOGIN_1, FLUME_LOGIN_2") {
+		t.Errorf("want two stand-ins and no secret in:\n%s%s", imported.YAML, warnings)
+	}
+	t.Setenv("FLUME_LOGIN_1", "--password")
+	t.Setenv("FLUME_LOGIN_2", "hush")
+	again, err := config.Parse("/etc/agent.yaml", []byte(imported.YAML), cli.Components())
+	if err != nil || !reflect.DeepEqual(again.Agent.Sources[0].Settings, imported.File.Agent.Sources[0].Settings) {
+		t.Errorf("this means something else (%v):\n%s", err, imported.YAML)
+	}
+}
+
 func TestAPasswordThatTheYAMLCannotNameGetsAStandIn(t *testing.T) {
 	const kafka = simplest + `a1.sinks.k1.type = org.apache.flume.sink.kafka.KafkaSink
 a1.sinks.k1.brokerList = 127.0.0.1:9092
