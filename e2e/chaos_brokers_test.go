@@ -14,23 +14,23 @@ import (
 	"github.com/millrace-io/millrace/internal/kafkatest"
 )
 
-// trio is three real brokers that belong to one test, with three replicas of which two must be in sync.
-type trio struct {
+// mortals are real brokers that belong to one test, which may kill them. Three have three replicas, of which two must be in sync.
+type mortals struct {
 	*cluster
 	dir            string
 	kills, bounces int
 }
 
-func startTrio(t *testing.T) *trio {
+func startBrokers(t *testing.T, n int) *mortals {
 	kafkatest.Program(t, "java")
 	kafkatest.Program(t, "mvn")
-	k := &trio{cluster: &cluster{t: t}, dir: t.TempDir()}
+	k := &mortals{cluster: &cluster{t: t}, dir: t.TempDir()}
 	t.Cleanup(func() { k.script("stop", "--kill") })
-	k.cluster = newCluster(t, k.script("start", "--brokers", "3", "--port", "0"))
+	k.cluster = newCluster(t, k.script("start", "--brokers", strconv.Itoa(n), "--port", "0"))
 	return k
 }
 
-func (k *trio) script(args ...string) string {
+func (k *mortals) script(args ...string) string {
 	k.t.Helper()
 	cmd := exec.Command("../scripts/kafka", append(args, "--dir", k.dir)...)
 	var stderr strings.Builder
@@ -42,18 +42,18 @@ func (k *trio) script(args ...string) string {
 	return strings.TrimSpace(string(stdout))
 }
 
-func (k *trio) kill(node int32) {
+func (k *mortals) kill(node int32) {
 	k.kills++
 	k.script("stop", "--kill", "--node", strconv.Itoa(int(node)))
 }
 
-func (k *trio) shutDown(node int32) {
+func (k *mortals) shutDown(node int32) {
 	k.bounces++
 	k.script("stop", "--node", strconv.Itoa(int(node)))
 }
 
 // revive starts the node that is down, and waits until it is in sync.
-func (k *trio) revive() {
+func (k *mortals) revive() {
 	k.script("start")
 	k.until("all replicas in sync", func(ctx context.Context) bool {
 		resp, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, k.client)
@@ -72,7 +72,7 @@ func (k *trio) revive() {
 }
 
 // until is eventually for a request, which a broker that has just died may leave unanswered.
-func (k *trio) until(what string, holds func(context.Context) bool) {
+func (k *mortals) until(what string, holds func(context.Context) bool) {
 	k.t.Helper()
 	eventually(k.t, what, func() bool {
 		ctx, cancel := context.WithTimeout(k.t.Context(), 5*time.Second)
@@ -86,7 +86,7 @@ const (
 	transactionCoordinator
 )
 
-func (k *trio) coordinator(kind int8, id string) (node int32) {
+func (k *mortals) coordinator(kind int8, id string) (node int32) {
 	k.until("the coordinator of "+id, func(ctx context.Context) bool {
 		req := kmsg.NewPtrFindCoordinatorRequest()
 		req.CoordinatorType, req.CoordinatorKey = kind, id
@@ -100,7 +100,7 @@ func (k *trio) coordinator(kind int8, id string) (node int32) {
 	return node
 }
 
-func (k *trio) leader(topic string) (node int32) {
+func (k *mortals) leader(topic string) (node int32) {
 	k.until("a leader of "+topic, func(ctx context.Context) bool {
 		req := kmsg.NewPtrMetadataRequest()
 		req.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
@@ -115,7 +115,7 @@ func (k *trio) leader(topic string) (node int32) {
 }
 
 // requireInSync sets a topic's min.insync.replicas. Killing a second node would end the controllers' quorum too.
-func (k *trio) requireInSync(topic string, replicas int) {
+func (k *mortals) requireInSync(topic string, replicas int) {
 	k.until("a change of min.insync.replicas", func(ctx context.Context) bool {
 		req := kmsg.NewPtrIncrementalAlterConfigsRequest()
 		req.Resources = []kmsg.IncrementalAlterConfigsRequestResource{{

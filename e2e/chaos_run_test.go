@@ -9,13 +9,16 @@ import (
 	"github.com/millrace-io/millrace/internal/kafkatest"
 )
 
-var longChaos = flag.Bool("chaos.long", false, "run TestChaos with more kills, and a rolling restart")
+var longChaos = flag.Bool("chaos.long", false, "run TestChaos with more kills, a rolling restart, and kills of a lone broker")
 
-// The long run is: go test ./e2e -run TestChaos -v -timeout 30m -chaos.long
+// The long run is: go test ./e2e -run TestChaos -v -timeout 40m -chaos.long
 func TestChaos(t *testing.T) {
 	t.Parallel()
 	kafkatest.Program(t, "kcat")
-	kafka := startTrio(t)
+	if *longChaos {
+		t.Run("one broker", killTheOnlyBroker)
+	}
+	kafka := startBrokers(t, 3)
 	spared := &victim{delivery: "exactly-once", channel: "memory", spared: true}
 	victims := []*victim{
 		spared,

@@ -12,8 +12,6 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/millrace-io/millrace/internal/kafkatest"
 )
 
 var soakFor = flag.Duration("soak", 0, "run TestSoak for this long, on a real broker")
@@ -135,11 +133,8 @@ func soakBroker(t *testing.T) (kafka *cluster, restart func(round int)) {
 	if runtime.GOOS != "linux" {
 		t.Fatal("-soak needs Linux, for the daemons' metrics of memory and descriptors")
 	}
-	kafkatest.Program(t, "java")
-	kafkatest.Program(t, "mvn")
-	broker := &trio{cluster: &cluster{t: t}, dir: t.TempDir()}
-	t.Cleanup(func() { broker.script("stop", "--kill") })
-	return newCluster(t, broker.script("start", "--port", "0")), func(round int) {
+	broker := startBrokers(t, 1)
+	return broker.cluster, func(round int) {
 		if round%2 == 0 {
 			broker.kill(1)
 		} else {
