@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/IBM/sarama"
 
@@ -67,6 +68,9 @@ func (m *member) settleStart(cl *Claim, own, first commit) bool {
 	case first.offset != unknown:
 		if _, err := fmt.Sscanf(first.note, firstCount, &count); err != nil {
 			count = 0
+			if strings.HasPrefix(first.note, "millrace ") {
+				m.Part.Warn("note", fmt.Errorf("a later version of Millrace has committed the group's offsets, so %s, which has none, is read from its beginning", cl.Partition))
+			}
 		}
 	}
 	if cl.ID == 0 {

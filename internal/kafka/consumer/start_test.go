@@ -6,7 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/millrace-io/millrace/event"
 	kt "github.com/millrace-io/millrace/internal/kafkatest"
@@ -113,6 +115,23 @@ func TestLatestHoldsForAPartitionThatAnotherMemberIsSlowToTake(t *testing.T) {
 	r.Grow(r.topic, 3)
 	r.Produce(r.Peer(), kt.Records(r.topic, 2, kt.Lines(10, 20))...)
 	kt.SameLines(t, r.readOnce("latest").lines(), kt.Lines(10, 20))
+}
+
+func TestALaterVersionsNoteIsWarnedOfAndSkipsNothing(t *testing.T) {
+	r := onRealKafka(t, 2)
+	r.Write(r.topic, 1, kt.Lines(0, 10))
+	commit := kmsg.NewPtrOffsetCommitRequest()
+	commit.Group, commit.Topics = r.group, []kmsg.OffsetCommitRequestTopic{{
+		Topic: r.topic, Partitions: []kmsg.OffsetCommitRequestTopicPartition{{LeaderEpoch: -1, Metadata: new("millrace 2: anything")}},
+	}}
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(int16(kmsg.OffsetCommit), 9) // later ones name a topic by its id
+	_, err := commit.RequestWith(t.Context(), r.Peer(kgo.MaxVersions(versions)))
+	kt.Check(t, err)
+	r.awaitCommit(0, 0)
+	m := r.readOnce("latest")
+	kt.SameLines(t, m.lines(), kt.Lines(0, 10))
+	m.awaitLog("a later version of Millrace")
 }
 
 // unconfirmed is a receiver that confirms nothing, like a runner all of whose transactions fail.
