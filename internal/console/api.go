@@ -69,7 +69,7 @@ func (a *api) endpoints() map[string]endpoint {
 		"/api/topics/{topic}/messages": a.messages,
 		"/api/topics/{topic}/messages/{partition}/{offset}": a.message,
 		"/api/groups":                        a.measured(groups),
-		"/api/groups/{group}":                a.measured(group),
+		"/api/groups/{group}":                a.measured(a.group),
 		"/api/fleet":                         a.wholeFleet,
 		"/api/daemons/{daemon}":              a.daemon,
 		"/api/topologies/{topology}":         a.topology,
@@ -96,6 +96,11 @@ type refusal struct {
 
 func refuse(status int, format string, args ...any) error {
 	return refusal{fmt.Errorf(format, args...), status}
+}
+
+// forbidden is the refusal for a topic or group on which the Kafka login lacks an ACL.
+func forbidden(kind, name, operation string) error {
+	return refuse(http.StatusForbidden, "%s %.250s is forbidden: grant %s on it", kind, name, operation)
 }
 
 func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {

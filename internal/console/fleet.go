@@ -11,16 +11,23 @@ func (a *api) daemon(r *http.Request) (any, error) {
 	if d := a.fleet.Daemon(r.PathValue("daemon"), time.Now()); d != nil {
 		return d, nil
 	}
-	return nil, refuse(http.StatusNotFound, "no daemon with the id %.250q has reported in the last hour", r.PathValue("daemon"))
+	return nil, a.unreported("daemon with the id", r.PathValue("daemon"))
 }
 
 func (a *api) topology(r *http.Request) (any, error) {
 	if t := a.fleet.Topology(r.PathValue("topology"), time.Now()); t != nil {
 		return t, nil
 	}
-	return nil, noTopology(r)
+	return nil, a.noTopology(r)
 }
 
-func noTopology(r *http.Request) error {
-	return refuse(http.StatusNotFound, "no topology named %.250q has reported in the last hour", r.PathValue("topology"))
+func (a *api) noTopology(r *http.Request) error {
+	return a.unreported("topology named", r.PathValue("topology"))
+}
+
+func (a *api) unreported(kind, name string) error {
+	if err := a.fleet.Forbidden(); err != nil {
+		return refuse(http.StatusForbidden, "the daemons' reports cannot be read: %w", err)
+	}
+	return refuse(http.StatusNotFound, "no %s %.250q has reported in the last hour", kind, name)
 }

@@ -28,7 +28,7 @@ type groupHistory struct {
 }
 
 func (a *api) topicHistory(r *http.Request, s *cluster.Snapshot) (any, error) {
-	t, err := topicOf(r, s)
+	t, err := a.topicOf(r, s)
 	if err != nil {
 		return nil, err
 	}
@@ -63,8 +63,10 @@ func (a *api) topologyHistory(r *http.Request, s *cluster.Snapshot) (any, error)
 		topics = slices.Compact(topics)
 	case g != nil:
 		topics = g.Topics
+	case t == nil && a.cluster.GroupForbidden(r.Context(), name):
+		return nil, forbidden("group", name, "Describe")
 	case t == nil:
-		return nil, noTopology(r)
+		return nil, a.noTopology(r)
 	}
 	return history{
 		Warnings: append(a.fleet.Warnings(), s.Warnings...), Produced: s.Produced(topics), Groups: []groupHistory{{name, s.Consumed(name, topics)}},

@@ -46,15 +46,19 @@ func topics(_ *http.Request, s *cluster.Snapshot) (any, error) {
 	return stamped(s, object{"topics": s.Topics}), nil
 }
 
-func topicOf(r *http.Request, s *cluster.Snapshot) (*cluster.Topic, error) {
-	if t := s.Topic(r.PathValue("topic")); t != nil {
+func (a *api) topicOf(r *http.Request, s *cluster.Snapshot) (*cluster.Topic, error) {
+	name := r.PathValue("topic")
+	if t := s.Topic(name); t != nil {
 		return t, nil
 	}
-	return nil, refuse(http.StatusNotFound, "topic %.250q does not exist, or this login may not describe it", r.PathValue("topic"))
+	if a.cluster.TopicForbidden(r.Context(), name) {
+		return nil, forbidden("topic", name, "Describe")
+	}
+	return nil, refuse(http.StatusNotFound, "topic %.250q does not exist, as of the last measurement", name)
 }
 
 func (a *api) topic(r *http.Request, s *cluster.Snapshot) (any, error) {
-	t, err := topicOf(r, s)
+	t, err := a.topicOf(r, s)
 	if err != nil {
 		return nil, err
 	}
@@ -67,10 +71,14 @@ func groups(_ *http.Request, s *cluster.Snapshot) (any, error) {
 	return stamped(s, object{"groups": s.Groups}), nil
 }
 
-func group(r *http.Request, s *cluster.Snapshot) (any, error) {
-	g := s.Group(r.PathValue("group"))
+func (a *api) group(r *http.Request, s *cluster.Snapshot) (any, error) {
+	name := r.PathValue("group")
+	g := s.Group(name)
 	if g == nil {
-		return nil, refuse(http.StatusNotFound, "group %.250q does not exist, or this login may not describe it", r.PathValue("group"))
+		if a.cluster.GroupForbidden(r.Context(), name) {
+			return nil, forbidden("group", name, "Describe")
+		}
+		return nil, refuse(http.StatusNotFound, "group %.250q does not exist, as of the last measurement", name)
 	}
 	return stamped(s, object{"group": g, "members": g.Members(), "topics": g.Readings, "partitions": g.Partitions}), nil
 }

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/IBM/sarama"
+
 	"github.com/millrace-io/millrace/internal/kafka"
 	"github.com/millrace-io/millrace/internal/kafka/browse"
 )
@@ -67,6 +69,8 @@ func read(r *http.Request, places chan struct{}, wait time.Duration, call func(c
 		err = refusal{err, http.StatusBadRequest}
 	case errors.Is(err, browse.ErrNotFound):
 		err = refusal{err, http.StatusNotFound}
+	case errors.Is(err, sarama.ErrTopicAuthorizationFailed):
+		err = forbidden("topic", r.PathValue("topic"), "Read")
 	}
 	return answer, err
 }

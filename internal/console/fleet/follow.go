@@ -19,6 +19,8 @@ const (
 	readTimeout = 2 * time.Minute
 )
 
+var errForbidden = errors.New("forbidden")
+
 // reader is a place in the topic of reports.
 type reader struct {
 	client *kafka.Client
@@ -42,7 +44,7 @@ func (f *Fleet) Follow(ctx context.Context, client *kafka.Client) {
 		if missing {
 			r.placed, err = false, nil
 		} else if errors.Is(err, sarama.ErrTopicAuthorizationFailed) {
-			err = fmt.Errorf("topic %s is forbidden: grant Describe and Read on it", f.topic)
+			err = fmt.Errorf("topic %s is %w: grant Describe and Read on it", f.topic, errForbidden)
 		}
 		f.mu.Lock()
 		if f.failure = err; err == nil {
@@ -56,6 +58,16 @@ func (f *Fleet) Follow(ctx context.Context, client *kafka.Client) {
 			return
 		}
 	}
+}
+
+// Forbidden returns an error, with the remedy, while the login may not read the reports.
+func (f *Fleet) Forbidden() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if errors.Is(f.failure, errForbidden) {
+		return f.failure
+	}
+	return nil
 }
 
 func (f *Fleet) read(ctx context.Context, r *reader) error {

@@ -154,7 +154,10 @@ func (m *Meter) coordinatedBy(ctx context.Context, addr string) (groups []*Group
 		if err == nil {
 			g.commits, _, err = g.fetchCommits(conn, false)
 		}
-		if _, refused := errors.AsType[sarama.KError](err); refused {
+		if errors.Is(err, sarama.ErrGroupAuthorizationFailed) { // Describe on the cluster lists it all the same
+			problem = fmt.Errorf("group %s is forbidden: grant Describe on it", g.Name)
+			continue
+		} else if _, refused := errors.AsType[sarama.KError](err); refused {
 			problem = fmt.Errorf("group %s: %w", g.Name, err)
 			continue
 		} else if err != nil {
