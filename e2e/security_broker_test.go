@@ -87,7 +87,8 @@ func startSecuredKafka(t *testing.T) *securedKafka {
 		advertised = append(advertised, name+"://"+addr)
 	}
 	const module = "sasl.jaas.config=org.apache.kafka.common.security."
-	users := strings.ReplaceAll(`user_admin="*" user_shipper="*" user_reader="*" user_waiter="*"`, "*", strings.ReplaceAll(kafkaPassword, "\u00a0", `\u00a0`))
+	users := strings.ReplaceAll(`user_admin="*" user_shipper="*" user_reader="*" user_waiter="*" user_viewer="*" user_operator="*"`,
+		"*", strings.ReplaceAll(kafkaPassword, "\u00a0", `\u00a0`))
 	settings := []string{
 		"listeners=" + strings.Join(bound, ","), "advertised.listeners=" + strings.Join(advertised, ","),
 		"listener.security.protocol.map=" + strings.Join(protocols, ","),

@@ -30,6 +30,9 @@ func TestSecurityOnRealKafka(t *testing.T) {
 		"connect tells a missing topic's fate":         k.testMissingTopics,
 		"connect names a wrong advertised address":     k.testAdvertisedAddress,
 		"connect tries the cluster of each sink apart": k.testSeveralClusters,
+		"the console names the ACLs that it lacks":     k.testConsoleWithFewACLs,
+		"the console needs only the documented ACLs":   k.testConsoleWithDocumentedACLs,
+		"a Flume file logs in over SASL_SSL":           k.testFlumeLogin,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
