@@ -10,6 +10,7 @@ package file
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,10 +32,13 @@ func Definition() component.Definition {
 	return component.DefineSink("file", "Appends events to files as lines, and confirms them after an fsync.", open)
 }
 
-// Validate checks the path, and that its ending fits the compression.
+// Validate checks the path, and that the compression and the zone fit it.
 func (s *Settings) Validate() error {
 	if named := compressionOf(s.Path.String()); named != "" && s.Compression != "" && named != s.Compression {
 		return component.Invalid("compression", "it is %s, but the path ends with %s: change one of them", s.Compression, endings[named])
+	}
+	if s.Timezone.Location() != time.UTC && s.RollEvery == 0 && !slices.Contains(s.Path.Reads(), "time") {
+		return component.Invalid("timezone", "the path has no date, and there is no roll_every: remove it")
 	}
 	if _, err := newNamer(s); err != nil {
 		return &component.SettingError{Setting: "path", Err: err}

@@ -37,6 +37,7 @@ func TestSettingsThatCannotWorkAreRefused(t *testing.T) {
 		"path: a.gz, compression: zstd":     "the path ends with .gz",
 		"path: a.zst, compression: none":    "the path ends with .zst",
 		"path: '/%{app}/a'":                 "start the path with a folder",
+		"path: a, timezone: Japan":          "the path has no date",
 		"path: /":                           "no file or folder can have",
 		"path: " + strings.Repeat("a", 240): "more than 230 bytes",
 	} {

@@ -168,6 +168,7 @@ func TestSettingsThatCannotWorkAreRefusedWithoutTheirSecrets(t *testing.T) {
 		ok + "password: hunter2":                        "needs a username",
 		ok + "token: hunter2, token_file: a":            "remove one",
 		ok + "token_file: missing":                      "no such file",
+		ok + "format: json, timezone: Japan":            "only for the dates",
 		ok + "tls: {}":                                  "https://",
 		ok + "body: a, format: json":                    "remove one",
 		ok + `body: '{"key": "hunter2", "v": "%{v}",}'`: "does not give JSON",

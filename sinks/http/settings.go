@@ -52,6 +52,10 @@ func (s *Settings) Validate() error {
 	if s.Body != nil && s.Format != "" {
 		errs = append(errs, component.Invalid("format", "it is for batches, and body sends each event by itself: remove one of them"))
 	}
+	dated := slices.Contains(s.routeReads(), "time") || s.Body != nil && slices.Contains(s.Body.Reads(), "time")
+	if s.Timezone.Location() != time.UTC && !dated {
+		errs = append(errs, component.Invalid("timezone", "it is only for the dates in url, headers and body, which have none: remove it"))
+	}
 	if s.Body != nil {
 		errs = append(errs, checkBody(s.Body.String(), s.contentType()))
 	}

@@ -48,9 +48,17 @@ func Definition() component.Definition {
 	return component.DefineSink("kafka", "Writes events to Kafka with an idempotent producer, confirmed by all replicas in sync.", open)
 }
 
-// Validate checks the topics' names, and what goes with exactly-once.
+// Validate checks the topics' names, and the settings that go together.
 func (s *Settings) Validate() error {
-	return errors.Join(s.validateTopic(), s.validateDelivery(), s.validateAudit(), s.validateFields())
+	return errors.Join(s.validateTopic(), s.validateDelivery(), s.validateAudit(), s.validateFields(), s.validateTimezone())
+}
+
+func (s *Settings) validateTimezone() error {
+	dated := slices.Contains(s.Topic.Reads(), "time") || s.Key != nil && slices.Contains(s.Key.Reads(), "time")
+	if s.Timezone.Location() != time.UTC && !dated {
+		return component.Invalid("timezone", "it is only for the dates in topic and key, which have none: remove it")
+	}
+	return nil
 }
 
 func (s *Settings) validateAudit() error {

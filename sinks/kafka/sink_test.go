@@ -2,12 +2,14 @@ package kafka
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
 	kt "github.com/millrace-io/millrace/internal/kafkatest"
 )
@@ -25,6 +27,16 @@ func TestEveryCodecIsReadByAnotherClient(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAZoneWithNoDateIsRefused(t *testing.T) {
+	s := Settings{Key: new(component.Template)}
+	kt.Check(t, errors.Join(s.Topic.UnmarshalText([]byte("logs-%{app}")), s.Timezone.UnmarshalText([]byte("Japan"))))
+	if err := s.Validate(); err == nil || !strings.Contains(err.Error(), "only for the dates") {
+		t.Errorf("got %v", err)
+	}
+	kt.Check(t, s.Key.UnmarshalText([]byte("%F")))
+	kt.Check(t, s.Validate())
 }
 
 func TestATopicTemplateRejectsOnlyTheEventsThatItCannotName(t *testing.T) {
