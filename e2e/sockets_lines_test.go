@@ -151,16 +151,25 @@ func TestSocketsSettingsThatCannotWorkAreExplained(t *testing.T) {
 	writeCertificates(f)
 	const secure = "tls: {cert_file: broker.pem, key_file: broker.pem}"
 	for source, want := range map[string]string{
-		"type: tcp, listen: 5140, max_buffer: 1MiB":                  "twice max_event_size",
-		"type: unix, listen: /s, framing: datagram, reply: true":     "cannot be answered",
-		"type: unix, listen: /s, mode: rw":                           "like 0660",
-		"type: unix, listen: /" + strings.Repeat("s", 120):           "choose a shorter one",
-		"type: syslog, listen: run/log":                              "absolute path",
-		"type: syslog, listen: /s, protocol: udp":                    "needs a host and port",
-		"type: syslog, listen: 5140, protocol: unix-stream":          "needs a path",
-		"type: syslog, listen: 5140, protocol: udp, " + secure + " ": "TCP alone",
+		"type: tcp, listen: 5140, max_buffer: 1MiB":                       "twice max_event_size",
+		"type: unix, listen: /s, framing: datagram, reply: true":          "cannot be answered",
+		"type: unix, listen: /s, framing: datagram, max_buffer: 1GiB":     "max_buffer: it is only for connections",
+		"type: syslog, listen: /s, idle_timeout: 1m":                      "idle_timeout: it is only for connections",
+		"type: syslog, listen: 5140, protocol: udp, max_connections: 9":   "max_connections: it is only for connections",
+		"type: syslog, listen: 5140, mode: 0600":                          "limits nobody on a port",
+		"type: syslog, listen: 1, parser: flume-multiport, timezone: CET": "choose another parser",
+		"type: unix, listen: /s, mode: rw":                                "like 0660",
+		"type: unix, listen: /" + strings.Repeat("s", 120):                "choose a shorter one",
+		"type: syslog, listen: run/log":                                   "absolute path",
+		"type: syslog, listen: /s, protocol: udp":                         "needs a host and port",
+		"type: syslog, listen: 5140, protocol: unix-stream":               "needs a path",
+		"type: syslog, listen: 5140, protocol: udp, " + secure + " ":      "TCP alone",
 	} {
 		f.write("agent.yaml", "sources: {net: {"+source+"}}\nsinks: {out: {type: stdout}}\n")
 		wantText(t, f.command("millrace", "check", "agent.yaml").run(2).stderr.String(), want)
 	}
+	// A default is never refused, nor is an idle_timeout that closes nothing.
+	f.write("agent.yaml", `sources: {a: {type: syslog, listen: 5140, protocol: udp}, b: {type: unix, listen: /s, framing: datagram, idle_timeout: 0s}}
+sinks: {out: {type: stdout}}`)
+	f.command("millrace", "check", "agent.yaml").run(0)
 }

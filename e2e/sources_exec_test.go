@@ -115,6 +115,7 @@ func TestLocalSourcesSayWhyTheyCannotWork(t *testing.T) {
 		{"{type: exec}", 2, "there is nothing to run"},
 		{"{type: exec, command: cat x}", 2, "no shell splits it"},
 		{"{type: exec, command: cat, shell: cat}", 2, "keep one of them"},
+		{"{type: exec, command: cat, restart: never, restart_delay: 1m}", 2, "does not run again"},
 		{"{type: exec, command: /bin/cat x}", 1, "no shell splits"},
 		{"{type: exec, command: no-such-program}", 1, "cannot run no-such-program"},
 		{"{type: exec, command: cat, dir: missing}", 1, "is not a folder"},

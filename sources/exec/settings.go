@@ -28,9 +28,11 @@ func Definition() component.Definition {
 // DescribeSource implements component.SourceDescriber.
 func (s *Settings) DescribeSource() component.SourceDescription { return component.SourceDescription{} }
 
-// Validate checks that there is one thing to run.
+// Validate checks that there is one thing to run, and that a delay has a restart to go with.
 func (s *Settings) Validate() error {
 	switch {
+	case s.Restart == "never" && s.RestartDelay != time.Second: // the default cannot be told from an absent one
+		return component.Invalid("restart_delay", "with restart: never, the command does not run again: remove one of them")
 	case len(s.Command) == 0 && s.Shell == "":
 		return errors.New("there is nothing to run: write command: [program, argument], or shell: 'a script'")
 	case len(s.Command) == 0:

@@ -9,6 +9,7 @@ package flumeavro
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/millrace-io/millrace/component"
@@ -18,7 +19,7 @@ import (
 // Settings configure the source.
 type Settings struct {
 	Listen          component.Listen `yaml:"listen" required:"true" help:"The host:port to listen on. Without a host it is 127.0.0.1; 0.0.0.0 opens it to other machines."`
-	Access          []string         `yaml:"access" help:"Rules like allow 10.0.0.0/8, deny 10.1.2.3 or deny all. The first that matches a sender counts; one that none matches is allowed."`
+	Access          []string         `yaml:"access" help:"Rules like allow 10.0.0.0/8, deny 10.1.2.3 or deny all. The first that matches a sender counts; one that none matches is allowed, so end a list of allow rules with deny all."`
 	MaxRequestSize  component.Size   `yaml:"max_request_size" default:"16MiB" min:"1KiB" max:"64MiB" help:"The largest call, once it is inflated."`
 	listen.Settings `yaml:",inline"`
 }
@@ -28,10 +29,19 @@ func Definition() component.Definition {
 	return component.DefineSource("flume-avro", "Takes events from Flume's avro sinks and log4j appenders, and answers OK once they are durable.", open)
 }
 
-// Validate checks the rules.
+// Validate checks the rules, and refuses those that only seem to decide something.
 func (s *Settings) Validate() error {
-	_, err := s.rules()
-	return err
+	rules, err := s.rules()
+	if err != nil || len(rules) == 0 {
+		return err
+	}
+	switch all := slices.IndexFunc(rules, func(r rule) bool { return !r.senders.IsValid() }); {
+	case all >= 0 && all < len(rules)-1:
+		return component.Invalid(fmt.Sprintf("access[%d]", all+1), "no sender gets past %q to this rule: put the rule for all last", s.Access[all])
+	case all < 0 && !slices.ContainsFunc(rules, func(r rule) bool { return !r.allow }):
+		return component.Invalid("access", "it keeps nobody out, as a sender that no rule matches is allowed: end it with deny all")
+	}
+	return nil
 }
 
 // DescribeSource implements component.SourceDescriber.

@@ -155,9 +155,16 @@ func TestTheFirstRuleThatMatchesCounts(t *testing.T) {
 			t.Errorf("%s is not %v", sender, want)
 		}
 	}
-	if (&Settings{Access: []string{"allow host"}}).Validate() == nil {
-		t.Error("a name is taken")
+	for access, want := range map[string]string{
+		"allow host":              "is no rule",
+		"allow 10.0.0.0/8":        "end it with deny all",
+		"allow all,deny 10.1.2.3": "put the rule for all last",
+	} {
+		if err := (&Settings{Access: strings.Split(access, ",")}).Validate(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", access, err, want)
+		}
 	}
+	kafkatest.Check(t, (&Settings{Access: []string{"allow 10.0.0.0/8", "allow all"}}).Validate())
 }
 
 func FuzzCalls(f *testing.F) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/sources/internal/framing"
@@ -18,7 +19,7 @@ import (
 type Settings struct {
 	Listen          address        `yaml:"listen" required:"true" help:"A host and port, or the absolute path of a unix socket. A port alone is on 127.0.0.1; 0.0.0.0:514 is open to other machines."`
 	Protocol        string         `yaml:"protocol" enum:"udp,tcp,unix-datagram,unix-stream" help:"Take this alone. Without it, a port takes UDP and TCP, or with tls only TCP, and a path takes datagrams, as /dev/log does."`
-	Timezone        component.Zone `yaml:"timezone" default:"Local" help:"The senders' zone, for dates that name none."`
+	Timezone        component.Zone `yaml:"timezone" default:"Local" help:"The senders' zone, for dates that name none. It is not for flume-multiport, which takes them as UTC."`
 	Parser          string         `yaml:"parser" default:"standard" enum:"standard,flume,flume-multiport" help:"flume gives the bodies and fields of Apache Flume's syslogtcp and syslogudp, and flume-multiport those of its multiport_syslogtcp."`
 	KeepInBody      []string       `yaml:"keep_in_body" help:"With a Flume parser, what stays of the header: some of priority, version, timestamp and hostname, or all for the message as it was sent."`
 	ResolvePeers    bool           `yaml:"resolve_peers" help:"Look up the name of each sender's address, as the field peer_host."`
@@ -91,8 +92,13 @@ func (s *Settings) DescribeSource() component.SourceDescription {
 
 // Validate checks that the settings agree.
 func (s *Settings) Validate() error {
-	problems := []error{socket.CheckLimits(s.Limits, s.Limit)}
+	var problems []error
 	protocol := s.protocol()
+	if protocol == udp || protocol == unixDatagram {
+		problems = append(problems, socket.CheckNoLimits(s.Limits, s.Settings.Limit))
+	} else {
+		problems = append(problems, socket.CheckLimits(s.Limits, s.Limit))
+	}
 	switch local := protocol == unixDatagram || protocol == unixStream; {
 	case local && !s.Listen.isPath():
 		problems = append(problems, component.Invalid("protocol", "%s needs a path in listen", protocol))
@@ -111,6 +117,12 @@ func (s *Settings) Validate() error {
 	}
 	if s.ResolvePeers && s.Listen.isPath() {
 		problems = append(problems, component.Invalid("resolve_peers", "it needs a host and port in listen"))
+	}
+	if s.Mode != listen.DefaultMode && !s.Listen.isPath() {
+		problems = append(problems, component.Invalid("mode", "it is for the file of a unix socket, and limits nobody on a port: remove it"))
+	}
+	if zone := s.Timezone.Location(); s.Parser == multiportParser && zone != time.Local && zone != time.UTC {
+		problems = append(problems, component.Invalid("timezone", "flume-multiport takes a date without an offset as UTC: remove this, or choose another parser"))
 	}
 	return errors.Join(problems...)
 }

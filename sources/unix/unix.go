@@ -34,11 +34,14 @@ func (s *Settings) DescribeSource() component.SourceDescription {
 
 // Validate checks the path, and that the settings agree.
 func (s *Settings) Validate() error {
+	if s.Framing != framing.Datagram {
+		return errors.Join(listen.CheckPath(s.Listen), socket.CheckLimits(s.Limits, s.Limit))
+	}
 	var noReply error
-	if s.Reply && s.Framing == framing.Datagram {
+	if s.Reply {
 		noReply = component.Invalid("reply", "a datagram cannot be answered: choose another framing")
 	}
-	return errors.Join(listen.CheckPath(s.Listen), socket.CheckLimits(s.Limits, s.Limit), noReply)
+	return errors.Join(listen.CheckPath(s.Listen), socket.CheckNoLimits(s.Limits, s.Connections), noReply)
 }
 
 func open(_ context.Context, s *Settings, env component.Env) (component.Source, error) {

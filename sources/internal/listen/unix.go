@@ -27,6 +27,9 @@ func (m *Mode) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// DefaultMode is what File has when its mode is not written.
+const DefaultMode Mode = 0o660
+
 // File holds the settings of a socket file, for a source's settings to have inline.
 type File struct {
 	Mode Mode `yaml:"mode" default:"0660" help:"The permissions of a unix socket's file. Whoever may write it can send."`

@@ -17,6 +17,7 @@ import (
 	"github.com/millrace-io/millrace/component"
 	"github.com/millrace-io/millrace/event"
 	"github.com/millrace-io/millrace/sources/internal/framing"
+	"github.com/millrace-io/millrace/sources/internal/listen"
 )
 
 // Format says how a socket's bytes become events.
@@ -38,6 +39,21 @@ type Format struct {
 type Limits struct {
 	IdleTimeout time.Duration  `yaml:"idle_timeout" default:"1h" min:"0s" help:"Close a connection that has been silent for this long; 0s never does. Waiting for a full channel or for a reply is not silence."`
 	MaxBuffer   component.Size `yaml:"max_buffer" default:"32MiB" min:"64KiB" help:"The memory for the unfinished messages of all connections together. Past it, the longest of them goes out in parts."`
+}
+
+// CheckNoLimits is for a source that takes only datagrams, and refuses the limits of connections. Their
+// defaults pass, as they cannot be told from absent ones.
+func CheckNoLimits(l Limits, connections listen.Limit) error {
+	const why = "it is only for connections, and this source takes only datagrams: remove it"
+	switch {
+	case l.IdleTimeout != time.Hour && l.IdleTimeout != 0:
+		return component.Invalid("idle_timeout", why)
+	case l.MaxBuffer != 32<<20:
+		return component.Invalid("max_buffer", why)
+	case connections.MaxConnections != 10_000:
+		return component.Invalid("max_connections", why)
+	}
+	return nil
 }
 
 // CheckLimits says whether a message of the largest size fits, with the room that its buffer takes to grow.
