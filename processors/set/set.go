@@ -35,6 +35,13 @@ func (s *Settings) Validate() error {
 			errs = append(errs, component.Invalid("values", "%s: %w", entry.Key, err))
 		}
 	}
+	for _, entry := range s.Defaults {
+		name := entry.Key.String()
+		ownPart := name == "body" || name == "key" || name == "time" // under values, and so another thing
+		if !ownPart && slices.ContainsFunc(s.Values, func(v component.Entry[event.Path, any]) bool { return v.Key.String() == name }) {
+			errs = append(errs, component.Invalid("defaults", "%s is under values too, which always overwrites it: remove one of the two", name))
+		}
+	}
 	return errors.Join(errs...)
 }
 

@@ -64,10 +64,11 @@ func TestAFailureUndoesTheEarlierAssignments(t *testing.T) {
 
 func TestSettingsThatCannotWorkAreRefused(t *testing.T) {
 	processortest.Refuses(t, set.Definition(), map[string]string{
-		``:                     "needs fields",
-		`values: {time: now}`:  "never a time",
-		`values: {body: null}`: "cannot be null",
-		`fields: {a: nope(1)}`: "unknown function nope",
+		``:                                 "needs fields",
+		`values: {time: now}`:              "never a time",
+		`values: {body: null}`:             "cannot be null",
+		`defaults: {a: 1}, values: {a: 2}`: "always overwrites it",
+		`fields: {a: nope(1)}`:             "unknown function nope",
 	})
 }
 
