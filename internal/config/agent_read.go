@@ -122,6 +122,7 @@ func (a *agentLoader) addSink(name settings.Name, n *settings.Node) {
 	c, faults := a.component(component.KindSink, n, s, &common)
 	sink := sinkOf(name.Text, c, common.Sink)
 	sink.Digest = a.digestOf(n, c)
+	a.checkBatch(sink, common.Batch, n, s)
 	switch {
 	case faults["channel"] || faults["from"]:
 		a.miswired = true

@@ -209,3 +209,19 @@ sinks: {x: {type: stdout}}`, `
 5:33: source "d": renamed_from: a name has 1 to 128 letters, digits, '_' and '-'`},
 	})
 }
+
+type webhookSettings struct{}
+
+func (*webhookSettings) Describe() component.Description { return component.Description{MaxEvents: 1} }
+
+func TestASinkThatTakesSingleEventsHasNoBatchToWaitFor(t *testing.T) {
+	all := append(components(), component.DefineSink[webhookSettings]("webhook", "", nil))
+	for _, top := range []string{"sources: {a: {type: file}}", "name: n\nkafka: {brokers: a}\nspouts: {a: {topics: a}}"} {
+		for batch, refused := range map[string]bool{"max_wait: 1s": true, "max_bytes: 1KiB": true, "max_events: 9, max_wait: 1s": false, "": false} {
+			_, err := config.Parse("/f.yaml", []byte(top+"\nsinks: {out: {type: webhook, batch: {"+batch+"}}}"), all)
+			if (err != nil) != refused || refused && !strings.Contains(err.Error(), "one event at a time") {
+				t.Errorf("%s: got %v", batch, err)
+			}
+		}
+	}
+}

@@ -159,6 +159,7 @@ func (t *topologyLoader) addSink(name string, n *settings.Node, s settings.Scope
 	t.miswired = t.miswired || faults["from"]
 	sink := sinkOf(name, c, common.Sink)
 	t.refuseAgentsSettings(sink.Describe(), n, s)
+	t.checkBatch(sink, common.Batch, n, s)
 	if len(common.From) > 0 {
 		sink.From = t.streams(s, common.From)
 	} else if common.From != nil {
