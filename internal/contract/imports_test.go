@@ -13,8 +13,8 @@ import (
 // plumbing is what built-in components may use although an outside author cannot. None of it knows the engine.
 var plumbing = []string{
 	"internal/atomicfile", "internal/audit", "internal/backoff", "internal/certs", "internal/jsontext",
-	"internal/kafka", "internal/kafka/consumer", "internal/kafka/producer", "internal/spawn", "internal/version",
-	"internal/wake", "internal/wire",
+	"internal/kafka", "internal/kafka/consumer", "internal/kafka/format", "internal/kafka/producer", "internal/spawn",
+	"internal/version", "internal/wake", "internal/wire",
 }
 
 // namedComponents are the built-in components that a package may import. All others come from the catalog.
