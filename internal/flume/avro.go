@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -25,6 +26,13 @@ func avroSource(s section) []source {
 		for _, network := range networks {
 			access = append(access, verb+" "+network)
 		}
+	}
+	// Flume allows a sender that no rule matches, and never gets past a rule for all.
+	if all := slices.IndexFunc(access, func(rule string) bool { return strings.HasSuffix(rule, " all") }); all >= 0 {
+		access = access[:all+1]
+	} else if !slices.ContainsFunc(access, func(rule string) bool { return strings.HasPrefix(rule, "deny ") }) {
+		s.warn("ipFilterRules", "no rule denies, so every sender is allowed, as in Flume: end them with deny:ip:*")
+		access = append(access, "allow all")
 	}
 	return []source{{mapping: settings.set("access", access)}}
 }

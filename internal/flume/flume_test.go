@@ -160,6 +160,25 @@ func TestTheYAMLHasNoSecretFromTheEnvironment(t *testing.T) {
 	}
 }
 
+func TestAnAvroSourcesRulesLetInWhomFlumeWould(t *testing.T) {
+	const avro = simplest + "a1.sources.r1.type = avro\na1.sources.r1.ipFilter = true\na1.sources.r1.ipFilterRules = "
+	for rules, c := range map[string]struct {
+		access string
+		warns  bool
+	}{
+		"allow:ip:10.0.0.1,deny:ip:*":                   {"['allow 10.0.0.1', 'deny all']", false},
+		"allow:ip:10.0.0.1,deny:ip:*,allow:ip:10.0.0.2": {"['allow 10.0.0.1', 'deny all']", false},
+		"deny:ip:10.0.0.1":                              {"['deny 10.0.0.1']", false},
+		"allow:ip:10.0.0.1":                             {"['allow 10.0.0.1', 'allow all']", true},
+	} {
+		imported := mustImport(t, avro+rules)
+		warnings := config.Problems(imported.File.Warnings).Error()
+		if !strings.Contains(imported.YAML, "access: "+c.access) || strings.Contains(warnings, "every sender is allowed") != c.warns {
+			t.Errorf("%s became:\n%s%s", rules, imported.YAML, warnings)
+		}
+	}
+}
+
 func TestAVariableThatBecomesSeveralArgumentsGetsAStandInForEach(t *testing.T) {
 	t.Setenv("LOGIN", "--password hush")
 	imported := mustImport(t, simplest+"a1.sources.r1.type = exec\na1.sources.r1.command = fetch ${env:LOGIN} --all")
