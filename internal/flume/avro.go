@@ -28,9 +28,10 @@ func avroSource(s section) []source {
 		}
 	}
 	// Flume allows a sender that no rule matches, and never gets past a rule for all.
-	if all := slices.IndexFunc(access, func(rule string) bool { return strings.HasSuffix(rule, " all") }); all >= 0 {
+	if all := slices.IndexFunc(access, func(rule string) bool { return strings.HasSuffix(rule, " all") }); all >= 0 && all < len(access)-1 {
+		s.warn("ipFilterRules", "no sender gets past the rule for *, as in Flume, so those after it are left out")
 		access = access[:all+1]
-	} else if !slices.ContainsFunc(access, func(rule string) bool { return strings.HasPrefix(rule, "deny ") }) {
+	} else if all < 0 && !slices.ContainsFunc(access, func(rule string) bool { return strings.HasPrefix(rule, "deny ") }) {
 		s.warn("ipFilterRules", "no rule denies, so every sender is allowed, as in Flume: end them with deny:ip:*")
 		access = append(access, "allow all")
 	}

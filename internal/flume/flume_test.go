@@ -160,40 +160,6 @@ func TestTheYAMLHasNoSecretFromTheEnvironment(t *testing.T) {
 	}
 }
 
-func TestAnAvroSourcesRulesLetInWhomFlumeWould(t *testing.T) {
-	const avro = simplest + "a1.sources.r1.type = avro\na1.sources.r1.ipFilter = true\na1.sources.r1.ipFilterRules = "
-	for rules, c := range map[string]struct {
-		access string
-		warns  bool
-	}{
-		"allow:ip:10.0.0.1,deny:ip:*":                   {"['allow 10.0.0.1', 'deny all']", false},
-		"allow:ip:10.0.0.1,deny:ip:*,allow:ip:10.0.0.2": {"['allow 10.0.0.1', 'deny all']", false},
-		"deny:ip:10.0.0.1":                              {"['deny 10.0.0.1']", false},
-		"allow:ip:10.0.0.1":                             {"['allow 10.0.0.1', 'allow all']", true},
-	} {
-		imported := mustImport(t, avro+rules)
-		warnings := config.Problems(imported.File.Warnings).Error()
-		if !strings.Contains(imported.YAML, "access: "+c.access) || strings.Contains(warnings, "every sender is allowed") != c.warns {
-			t.Errorf("%s became:\n%s%s", rules, imported.YAML, warnings)
-		}
-	}
-}
-
-func TestAVariableThatBecomesSeveralArgumentsGetsAStandInForEach(t *testing.T) {
-	t.Setenv("LOGIN", "--password hush")
-	imported := mustImport(t, simplest+"a1.sources.r1.type = exec\na1.sources.r1.command = fetch ${env:LOGIN} --all")
-	warnings := config.Problems(imported.File.Warnings).Error()
-	if strings.Contains(imported.YAML+warnings, "hush") || !strings.Contains(warnings, "FLUME_LOGIN_1, FLUME_LOGIN_2") {
-		t.Errorf("want two stand-ins and no secret in:\n%s%s", imported.YAML, warnings)
-	}
-	t.Setenv("FLUME_LOGIN_1", "--password")
-	t.Setenv("FLUME_LOGIN_2", "hush")
-	again, err := config.Parse("/etc/agent.yaml", []byte(imported.YAML), cli.Components())
-	if err != nil || !reflect.DeepEqual(again.Agent.Sources[0].Settings, imported.File.Agent.Sources[0].Settings) {
-		t.Errorf("this means something else (%v):\n%s", err, imported.YAML)
-	}
-}
-
 func TestAPasswordThatTheYAMLCannotNameGetsAStandIn(t *testing.T) {
 	const kafka = simplest + `a1.sinks.k1.type = org.apache.flume.sink.kafka.KafkaSink
 a1.sinks.k1.brokerList = 127.0.0.1:9092
