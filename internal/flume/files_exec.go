@@ -3,8 +3,10 @@ package flume
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/millrace-io/millrace/internal/settings"
 )
@@ -24,12 +26,14 @@ func execSource(s section) []source {
 			return []source{{mapping: wholeLines(s, s.component("file")).set("paths", list{command, paths}).set("start", start), extras: []string{"file"}}}
 		}
 	}
+	var printed []string
 	if len(shell) > 0 {
 		args = slices.Concat(shell, []string{command.text})
+		printed = append(namedWords(s, "shell"), named(command.text, s.variables[command.line]))
 	} else {
-		hideWords(s, command)
+		printed = namedWords(s, "command")
 	}
-	run := s.component("exec").set("command", list{command, args}).set("dir", value{text: "."}.absolute().text)
+	run := s.component("exec").set("command", arguments{list{command, args}, printed}).set("dir", value{text: "."}.absolute().text)
 	if restart {
 		run.set("restart_delay", fmt.Sprintf("%dms", max(pause, 10)))
 	} else {
@@ -38,21 +42,35 @@ func execSource(s section) []source {
 	return []source{{mapping: wholeLines(s, run)}}
 }
 
-// hideWords gives stand-ins to the words of a variable that becomes several arguments, none of which has all its value.
-func hideWords(s section, command value) {
-	for _, whole := range s.variables[command.line] {
-		words := strings.Fields(whole.value)
-		if len(words) == 0 || words[0] == whole.value {
-			continue
+// namedWords returns a key's words as the printed YAML has them. A variable that is split gets a stand-in for each word.
+func namedWords(s section, key string) []string {
+	const blank = "\x00" // for those in a reference's default, at which nothing is split
+	v := s.get(key)
+	var taken []variable
+	for _, whole := range s.variables[v.line] {
+		if !strings.ContainsFunc(whole.value, unicode.IsSpace) {
+			whole.written = strings.ReplaceAll(whole.written, " ", blank)
+		} else if strings.HasSuffix(whole.written, ":-"+whole.value+"}") {
+			continue // the file shows it anyway
+		} else {
+			var names []string
+			whole.written = word.ReplaceAllStringFunc(whole.value, func(text string) string {
+				part := standIn(fmt.Sprint(strings.TrimPrefix(whole.name, "FLUME_"), "_", len(names)+1), text)
+				names = append(names, part.name)
+				return part.written
+			})
+			s.warn(key, "%s is split at its blanks, so the imported YAML takes its words from %s: set each", whole.name, strings.Join(names, ", "))
 		}
-		var names []string
-		for i, word := range words {
-			v := standIn(fmt.Sprint(whole.name, "_", i+1), word)
-			s.variables[command.line], names = append(s.variables[command.line], v), append(names, v.name)
-		}
-		s.warn("command", "%s is split at its blanks, so the imported YAML takes its words from %s: set each", whole.name, strings.Join(names, ", "))
+		taken = append(taken, whole)
 	}
+	words := strings.Fields(named(v.text, taken))
+	for i := range words {
+		words[i] = strings.ReplaceAll(words[i], blank, " ")
+	}
+	return words
 }
+
+var word = regexp.MustCompile(`[^\s\v\x{85}\p{Z}]+`)
 
 // tailed returns the files that a command follows, and where to start. It has none for any other command.
 func tailed(args []string, globs bool) (paths []string, start string) {

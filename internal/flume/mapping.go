@@ -36,7 +36,13 @@ type list struct {
 	items []string
 }
 
-// set takes a value, a literal, a list, a string, a bool, an integer, a []string, a *mapping or a []*mapping. It returns m.
+// arguments are a list whose items have their variables' names put in already, for the printed YAML.
+type arguments struct {
+	list
+	printed []string
+}
+
+// set takes a value, a literal, a list, arguments, a string, a bool, an integer, a []string, a *mapping or a []*mapping. It returns m.
 func (m *mapping) set(key string, v any) *mapping {
 	if i := slices.IndexFunc(m.entries, func(e entry) bool { return e.key == key }); i >= 0 {
 		m.entries[i].value = v
@@ -114,6 +120,12 @@ func (r *renderer) mapping(m *mapping, first, indent string) {
 			r.list(start, list{value{line: m.line}, v})
 		case list:
 			r.list(start, v)
+		case arguments:
+			if r.variables == nil {
+				r.list(start, v.list)
+			} else {
+				r.items(v.of.line, start, v.printed)
+			}
 		case literal:
 			r.write(v.line, start+" "+named(v.text, r.variables[v.line]))
 		case value:
@@ -129,9 +141,17 @@ func (r *renderer) mapping(m *mapping, first, indent string) {
 func (r *renderer) list(start string, l list) {
 	items := make([]string, len(l.items))
 	for i, item := range l.items {
-		items[i] = r.scalar(l.of.with(item))
+		items[i] = named(item, r.variables[l.of.line])
 	}
-	r.write(l.of.line, start+" ["+strings.Join(items, ", ")+"]")
+	r.items(l.of.line, start, items)
+}
+
+func (r *renderer) items(line int, start string, texts []string) {
+	scalars := make([]string, len(texts))
+	for i, text := range texts {
+		scalars[i] = scalar(text)
+	}
+	r.write(line, start+" ["+strings.Join(scalars, ", ")+"]")
 }
 
 func (r *renderer) scalar(v value) string { return scalar(named(v.text, r.variables[v.line])) }
