@@ -58,13 +58,16 @@ func (p *Producer) storedSince(r route, since time.Time) bool {
 
 // markAgain has the markers written where there are leaders now. It comes after the epoch is raised.
 func (t *Transactions) markAgain(ctx context.Context) error {
-	led, err := t.withLeaders(ctx)
 	for _, commit := range []bool{true, false} {
-		if err == nil && len(led[commit]) > 0 {
-			err = t.mark(ctx, led[commit], commit)
+		led, err := t.withLeaders(ctx, commit) // anew for each: a leader may go while the commit is retried
+		if err == nil && len(led) > 0 {
+			err = t.mark(ctx, led, commit)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func (t *Transactions) mark(ctx context.Context, routes []route, commit bool) error {
@@ -88,16 +91,18 @@ func (t *Transactions) mark(ctx context.Context, routes []route, commit bool) er
 	return err
 }
 
-// withLeaders returns the routes that can take their marker, by whether it is a commit's. It forgets those that are gone.
-func (t *Transactions) withLeaders(ctx context.Context) (map[bool][]route, error) {
-	led, topics := map[bool][]route{}, []string(nil)
+// withLeaders returns the routes that wait for a commit, or for an abort, and can take it. It forgets those that are gone.
+func (t *Transactions) withLeaders(ctx context.Context, commit bool) (led []route, err error) {
+	var topics []string
 	for r, commits := range t.unmarked {
-		if r == groupRoute {
+		switch {
+		case commits != commit:
+		case r == groupRoute:
 			if _, err := t.offsets(ctx, nil); err != nil { // a coordinator that answers is that partition's leader
 				return nil, err
 			}
-			led[commits] = append(led[commits], r)
-		} else if !slices.Contains(topics, r.topic) {
+			led = append(led, r)
+		case !slices.Contains(topics, r.topic):
 			topics = append(topics, r.topic)
 		}
 	}
@@ -107,11 +112,11 @@ func (t *Transactions) withLeaders(ctx context.Context) (map[bool][]route, error
 	layouts, err := t.client.Layouts(ctx, topics, false)
 	for r, commits := range t.unmarked {
 		switch l, asked := layouts[r.topic]; {
-		case !asked:
+		case !asked || commits != commit:
 		case errors.Is(l.Err, sarama.ErrUnknownTopicOrPartition), l.Err == nil && int(r.partition) >= len(l.Leaders):
 			delete(t.unmarked, r)
 		case l.Err == nil && l.Leaders[r.partition] != "":
-			led[commits] = append(led[commits], r)
+			led = append(led, r)
 		}
 	}
 	return led, err
