@@ -64,7 +64,7 @@ type run struct {
 }
 
 // Batch is a sequence of events. The zero Batch is empty and ready for use. It holds up to 4 GiB, with what
-// has been overwritten; an edit past that panics, and the engine then offers a processor smaller batches.
+// has been overwritten; an edit past that panics.
 type Batch struct {
 	arena     []byte
 	rows      []row

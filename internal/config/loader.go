@@ -149,7 +149,7 @@ func reportOf(r *layout.Report, cluster *kafka.Settings) *Report {
 // checkBatch refuses limits that cannot apply, because the sink's own default is one event to a batch.
 func (l *loader) checkBatch(sink Sink, written layout.Batch, n *settings.Node, s settings.Scope) {
 	if sink.Batch.MaxEvents == 1 && written.MaxEvents == 0 && written != (layout.Batch{}) {
-		l.Report(s, n.Locate("batch", s.Place), "batch: this sink takes one event at a time, so max_bytes and max_wait do nothing: remove them")
+		l.Report(s, n.Locate("batch", s.Place), "batch: this sink takes one event at a time by default, so max_bytes and max_wait do nothing: remove them, or set max_events")
 	}
 }
 
