@@ -133,7 +133,9 @@ func (v *victim) write(f *folder) {
 		name := fmt.Sprintf("logs/%d.log", i)
 		if v.written[i] > 0 && rand.N(100) == 0 {
 			v.rotations++
-			must(f.t, os.Rename(f.path(name), f.path(name+time.Now().Format("-20060102-150405.000"))))
+			// The number keeps a second rotation within the same instant from overwriting the first.
+			rotated := fmt.Sprintf("%s-%s.%03d", name, time.Now().Format("20060102-150405"), v.rotations%1000)
+			must(f.t, os.Rename(f.path(name), f.path(rotated)))
 		}
 		var text []byte
 		for range 1 + rand.N(30) {
