@@ -48,11 +48,12 @@ func namedWords(s section, key string) []string {
 	v := s.get(key)
 	var taken []variable
 	for _, whole := range s.variables[v.line] {
-		if !strings.ContainsFunc(whole.value, unicode.IsSpace) {
+		switch {
+		case !strings.ContainsFunc(whole.value, unicode.IsSpace):
 			whole.written = strings.ReplaceAll(whole.written, " ", blank)
-		} else if strings.HasSuffix(whole.written, ":-"+whole.value+"}") {
+		case strings.HasSuffix(whole.written, ":-"+whole.value+"}"):
 			continue // the file shows it anyway
-		} else {
+		default:
 			var names []string
 			whole.written = word.ReplaceAllStringFunc(whole.value, func(text string) string {
 				part := standIn(fmt.Sprint(strings.TrimPrefix(whole.name, "FLUME_"), "_", len(names)+1), text)
