@@ -3,7 +3,6 @@ package e2e
 import (
 	"cmp"
 	"fmt"
-	"net"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -61,10 +60,7 @@ func newFlumeSide(t *testing.T, conf string, topics ...string) *flumeSide {
 	s.setenv("T", s.prefix)
 	for _, match := range regexp.MustCompile(`env:(PORT_(\w+))`).FindAllStringSubmatch(conf, -1) {
 		if s.ports[match[2]] == "" {
-			listener, err := net.Listen("tcp", "127.0.0.1:0")
-			must(t, err)
-			defer func() { must(t, listener.Close()) }()
-			_, s.ports[match[2]], _ = net.SplitHostPort(listener.Addr().String())
+			s.ports[match[2]] = fmt.Sprint(unusedPorts(1))
 			s.setenv(match[1], s.ports[match[2]])
 		}
 	}

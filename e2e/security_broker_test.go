@@ -6,8 +6,6 @@ import (
 	"crypto/sha512"
 	"fmt"
 	"hash"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"strings"
@@ -41,21 +39,6 @@ func ownKafka(t *testing.T, env []string, args ...string) *cluster {
 		t.Fatalf("start Kafka: %v\n%s", err, &log)
 	}
 	return newCluster(t, strings.TrimSpace(string(brokers)))
-}
-
-// unusedPorts returns the first of n consecutive free ports. They are below those that scripts/kafka
-// and the kernel hand out, so they stay free.
-func unusedPorts(n int) int {
-	first := 0
-	for free := 0; free < n; free++ {
-		if free == 0 {
-			first = 12000 + rand.IntN(7000)
-		}
-		if l, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", first+free)); err != nil || l.Close() != nil {
-			free = -1
-		}
-	}
-	return first
 }
 
 // securedKafka is a broker with the authorizer on, and a listener for each kind of security. The

@@ -156,7 +156,7 @@ func freePorts(t testing.TB, n int) []int {
 	t.Helper()
 	var ports []int
 	for tries := 0; len(ports) < n; tries++ {
-		port := 10000 + rand.IntN(9000)
+		port := 10000 + rand.IntN(2000) // and below those of the end-to-end tests
 		if listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port)); err == nil {
 			defer func() { _ = listener.Close() }()
 			ports = append(ports, port)
