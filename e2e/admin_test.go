@@ -41,11 +41,12 @@ func (p *process) awaitStatus(path string, want int) (body string) {
 // metric returns the value of a series, which is named with its labels.
 func (p *process) metric(series string) int {
 	p.t.Helper()
-	_, body := p.get("/metrics")
-	_, rest, found := strings.Cut(body, "\n"+series+" ")
-	if !found {
-		p.t.Fatalf("%s is not in:\n%s", series, body)
-	}
+	var rest string
+	p.await("the series "+series, func() (found bool) { // the port opens before the components do
+		_, body := p.get("/metrics")
+		_, rest, found = strings.Cut(body, "\n"+series+" ")
+		return found
+	})
 	text, _, _ := strings.Cut(rest, "\n")
 	value, err := strconv.ParseFloat(text, 64)
 	must(p.t, err)
