@@ -120,9 +120,8 @@ func (a *agentLoader) addSink(name settings.Name, n *settings.Node) {
 	s := a.declare("sink", name)
 	var common layout.AgentSink
 	c, faults := a.component(component.KindSink, n, s, &common)
-	sink := sinkOf(name.Text, c, common.Sink)
+	sink := a.sinkOf(name.Text, c, common.Sink, n, s)
 	sink.Digest = a.digestOf(n, c)
-	a.checkBatch(sink, common.Batch, n, s)
 	switch {
 	case faults["channel"] || faults["from"]:
 		a.miswired = true

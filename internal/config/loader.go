@@ -146,15 +146,11 @@ func reportOf(r *layout.Report, cluster *kafka.Settings) *Report {
 	return &Report{Kafka: *cluster, Topic: r.Topic, Interval: r.Interval}
 }
 
-// checkBatch refuses limits that cannot apply, because the sink's own default is one event to a batch.
-func (l *loader) checkBatch(sink Sink, written layout.Batch, n *settings.Node, s settings.Scope) {
-	if sink.Batch.MaxEvents == 1 && written.MaxEvents == 0 && written != (layout.Batch{}) {
-		l.Report(s, n.Locate("batch", s.Place), "batch: this sink takes one event at a time by default, so max_bytes and max_wait do nothing: remove them, or set max_events")
-	}
-}
-
-func sinkOf(name string, c component.Configured, common layout.Sink) Sink {
+func (l *loader) sinkOf(name string, c component.Configured, common layout.Sink, n *settings.Node, s settings.Scope) Sink {
 	sink := Sink{Name: name, Configured: c, OnError: OnError(common.OnError), Batch: Batch(common.Batch)}
 	sink.Batch.MaxEvents = cmp.Or(sink.Batch.MaxEvents, sink.Describe().MaxEvents)
+	if sink.Batch.MaxEvents == 1 && common.Batch.MaxEvents == 0 && common.Batch != (layout.Batch{}) {
+		l.Report(s, n.Locate("batch", s.Place), "batch: this sink takes one event at a time by default, so max_bytes and max_wait do nothing: remove them, or set max_events")
+	}
 	return sink
 }

@@ -157,9 +157,8 @@ func (t *topologyLoader) addSink(name string, n *settings.Node, s settings.Scope
 	var common layout.TopologySink
 	c, faults := t.component(component.KindSink, n, s, &common)
 	t.miswired = t.miswired || faults["from"]
-	sink := sinkOf(name, c, common.Sink)
+	sink := t.sinkOf(name, c, common.Sink, n, s)
 	t.refuseAgentsSettings(sink.Describe(), n, s)
-	t.checkBatch(sink, common.Batch, n, s)
 	if len(common.From) > 0 {
 		sink.From = t.streams(s, common.From)
 	} else if common.From != nil {
