@@ -37,10 +37,6 @@ func TestADeletedFileIsFinishedAndCountsAsPinnedMeanwhile(t *testing.T) {
 func (p *process) awaitOneLoss(cause string) {
 	p.t.Helper()
 	series := fmt.Sprintf(`millrace_losses_total{cause=%q,component="app",kind="source"}`, cause)
-	p.await(series, func() bool {
-		_, body := p.get("/metrics")
-		return strings.Contains(body, series)
-	})
 	p.awaitMetrics(map[string]int{series: 1})
 }
 

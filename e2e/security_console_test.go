@@ -4,8 +4,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-
-	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // consoleTrial is a console's view of three topics with ten lines each. The user may read the trial's own, may only
@@ -29,24 +27,13 @@ func (k *securedKafka) newConsoleTrial(t *testing.T, user string) *consoleTrial 
 	r.write("app.log", numbered(1, 10))
 	r.agent("--once").run(0)
 	for _, name := range []string{r.topic, r.listed, r.hidden} {
-		r.commit(name, name, 6)
+		eventually(t, "a commit for "+name, func() bool { return r.kafka.commitOffset(name, storedOffset{Topic: name, Offset: 6}) == nil })
 	}
 	r.write("topology.yaml", strings.Replace(r.read("topology.yaml"), "username: admin", "username: "+user, 1))
 	r.allow(user, "topic", r.listed, "Describe")
 	r.allow(user, "group", r.listed, "Describe")
 	r.allow(user, "group", r.topic, "Describe")
 	return r
-}
-
-func (r *consoleTrial) commit(group, topic string, offset int64) {
-	req := kmsg.NewPtrOffsetCommitRequest()
-	p := kmsg.NewOffsetCommitRequestTopicPartition()
-	p.Offset = offset
-	req.Group, req.Topics = group, []kmsg.OffsetCommitRequestTopic{{Topic: topic, Partitions: []kmsg.OffsetCommitRequestTopicPartition{p}}}
-	eventually(r.t, "a commit for "+group, func() bool {
-		resp, err := req.RequestWith(r.t.Context(), r.kafka.client)
-		return err == nil && resp.Topics[0].Partitions[0].ErrorCode == 0
-	})
 }
 
 // start grants the last ACL. A broker applies them in order, so once that holds, the first measurement is under all of them.

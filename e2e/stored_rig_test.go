@@ -78,13 +78,19 @@ type storedOffset struct {
 // restoreOffset commits an offset for a group that has no members.
 func (c *cluster) restoreOffset(group string, o storedOffset) {
 	c.t.Helper()
+	must(c.t, c.commitOffset(group, o))
+}
+
+func (c *cluster) commitOffset(group string, o storedOffset) error {
 	p := kmsg.NewOffsetCommitRequestTopicPartition()
 	p.Partition, p.Offset, p.Metadata = o.Partition, o.Offset, &o.Metadata
 	req := kmsg.NewPtrOffsetCommitRequest()
 	req.Group, req.Topics = group, []kmsg.OffsetCommitRequestTopic{{Topic: o.Topic, Partitions: []kmsg.OffsetCommitRequestTopicPartition{p}}}
 	resp, err := req.RequestWith(c.t.Context(), c.client)
-	must(c.t, err)
-	must(c.t, kerr.ErrorForCode(resp.Topics[0].Partitions[0].ErrorCode))
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(resp.Topics[0].Partitions[0].ErrorCode)
 }
 
 func (c *cluster) sortedLines(topic string) []string {
