@@ -55,6 +55,9 @@ func (c *coordinator) try(ctx context.Context, exchange func(*kafka.Conn) (saram
 	if err != nil || code == sarama.ErrNotCoordinatorForConsumer || code == sarama.ErrConsumerCoordinatorNotAvailable {
 		c.conn.Abort()
 	}
+	if _, answered := errors.AsType[sarama.KError](err); err != nil && !answered {
+		return fmt.Errorf("ask the broker at %s: %w", c.conn.Addr(), err)
+	}
 	if err == nil && code != sarama.ErrNoError {
 		return code
 	}

@@ -3,6 +3,7 @@ package producer_test
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -52,8 +53,10 @@ func TestAfterAFailureTheLastTransactionIsEndedAgainAsItEnded(t *testing.T) {
 			if cut != kmsg.Produce {
 				r.Fake.ControlKey(int16(cut), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, errors.New("hang up"), true })
 			}
-			if commit(1) == nil {
+			if err := commit(1); err == nil {
 				t.Fatal("the second transaction has not failed")
+			} else if cut != kmsg.Produce && !strings.Contains(err.Error(), "the broker at 127.0.0.1:") {
+				t.Errorf("%q does not name the broker that hung up", err)
 			}
 			p.Close()
 
