@@ -22,6 +22,7 @@ type victim struct {
 	topic     string
 	kills     atomic.Int64
 	running   atomic.Pointer[process]
+	truce     atomic.Bool // the relay cuts nothing meanwhile
 	written   [3]int
 	rotations int
 }
@@ -95,7 +96,7 @@ func (v *victim) live(f *folder, network *relay, calm <-chan struct{}) (over boo
 		if key == kmsg.EndTxn {
 			odds = 5
 		}
-		if !slices.Contains(delicate, key) || rand.N(odds) > 0 {
+		if v.truce.Load() || !slices.Contains(delicate, key) || rand.N(odds) > 0 {
 			return passed
 		}
 		return []fate{answerLost, answerLost, requestLost, requestLate}[rand.N(4)]

@@ -64,11 +64,18 @@ func TestChaos(t *testing.T) {
 	for _, v := range victims {
 		kafka.requireInSync(v.topic, 3)
 	}
-	// The log has only the first cause of an outage, which may have been a cut.
+	// The log has only the first cause of an outage, and /readyz only the latest. This one is named after
+	// seconds of refusals in a row, which a cut would end with a cause of its own.
+	spared.truce.Store(true)
+	var said string
 	eventually(t, "the agent to name the cause", func() bool {
-		_, reasons := survivor.get("/readyz")
-		return strings.Contains(reasons, "fewer replicas in sync")
+		if _, reasons := survivor.get("/readyz"); reasons != said {
+			said = reasons
+			t.Logf("/readyz says: %s", said)
+		}
+		return strings.Contains(said, "fewer replicas in sync")
 	})
+	spared.truce.Store(false)
 	for _, v := range victims {
 		kafka.requireInSync(v.topic, 2)
 	}
