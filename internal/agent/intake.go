@@ -100,7 +100,10 @@ func (in *intake) Send(ctx context.Context, b *event.Batch, confirmed func()) er
 		in.fail(in.broken)
 	}
 	if in.broken != nil && in.sender.Volatile && events > 0 {
-		in.part.LostEvents("stopped", int64(events), fmt.Errorf("%d events had not got into a channel when the agent stopped", events))
+		err := fmt.Errorf("%d events had not got into a channel when the agent stopped", events)
+		if in.part.LostEvents("stopped", int64(events), err); in.sending.Err() != nil {
+			in.fail(err)
+		}
 	}
 	return in.broken
 }

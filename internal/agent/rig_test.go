@@ -105,15 +105,22 @@ func (r *rig) reload(text string) error {
 
 func (r *rig) stop() {
 	r.t.Helper()
-	if r.cancel == nil {
-		return
+	if r.cancel != nil {
+		r.must(r.end())
 	}
+}
+
+// end is stop for an agent that may fail.
+func (r *rig) end() error {
+	r.t.Helper()
 	began := time.Now()
 	r.cancel()
 	r.cancel = nil
-	if err := <-r.ended; err != nil || time.Since(began) > 10*time.Second {
-		r.t.Errorf("the stop took %s, with the error %v", time.Since(began), err)
+	err := <-r.ended
+	if took := time.Since(began); took > 10*time.Second {
+		r.t.Errorf("the stop took %s", took)
 	}
+	return err
 }
 
 // crash goes on in a copy of the folder as it is now, without what the stop saves.
@@ -165,6 +172,9 @@ func (r *rig) components() []component.Definition {
 		}),
 		component.DefineSource("socket", "", func(context.Context, *socketSettings, component.Env) (component.Source, error) {
 			return socket{r}, nil
+		}),
+		component.DefineProcessor("stuck", "", func(context.Context, *struct{}, component.Env) (component.Processor, error) {
+			return stuck{}, nil
 		}),
 		component.DefineSink("store", "", func(_ context.Context, s *storeSettings, _ component.Env) (component.Sink, error) {
 			return &store{rig: r, storeSettings: s}, nil
@@ -257,6 +267,14 @@ func (s socket) Run(ctx context.Context, in component.Intake) error {
 	}
 	connections.Wait()
 	return nil
+}
+
+// stuck is a processor that gets no batch through.
+type stuck struct{}
+
+func (stuck) Process(ctx context.Context, _ *event.Batch) error {
+	<-ctx.Done()
+	return ctx.Err()
 }
 
 // store is a sink that keeps only what it confirms, so any repeat is the engine's.

@@ -1,6 +1,9 @@
 package agent_test
 
 import (
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 )
@@ -36,4 +39,24 @@ func TestASinkThatWillNotStopCostsNoOtherChannelItsEvents(t *testing.T) {
 		time.Sleep(time.Second)
 		r.wantLines(counts, "net", 100, 1)
 	})
+}
+
+func TestAStopThatLosesEventsIsAFailure(t *testing.T) {
+	for want, source := range map[string]string{
+		"sink out: 100 events were neither delivered nor set aside": "type: socket",
+		"source net: 100 events had not got into a channel":         "type: socket, processors: [{type: stuck}]",
+	} {
+		t.Run(source, func(t *testing.T) {
+			simulate(t, func(r *rig) {
+				r.setAway("main", true)
+				r.write("net", 100)
+				r.start("sources: {net: {" + source + "}}\nsinks: {out: {type: store}}")
+				r.must(os.WriteFile(filepath.Join(r.dir, "millrace-data", "dead-letters"), nil, 0o600)) // where their folder belongs
+				time.Sleep(time.Second)
+				if err := r.end(); err == nil || !strings.Contains(err.Error(), want) {
+					r.t.Errorf("got %v, want %q", err, want)
+				}
+			})
+		})
+	}
 }

@@ -112,8 +112,8 @@ func (d *Daemon) finishShifts(lettering context.Context) {
 		}
 		required.Go(func() {
 			<-s.done
-			if policy := d.policy(config.DeadLetter, s.Sinks[0]); !s.relieved && policy.Salvage(lettering, s.Channel) {
-				policy.Part.Log.Warn().Msg("not everything that was read has been confirmed; the next run sends it again")
+			if policy := d.policy(config.DeadLetter, s.Sinks[0]); !s.relieved {
+				d.Fail(policy.Salvage(lettering, s.Channel))
 			}
 		})
 	}

@@ -27,8 +27,9 @@ func Refusing(c *Channel, p Policy, reason error) Drain {
 var errStopped = errors.New("the daemon was stopped before the sink had confirmed it, and its source cannot read it again")
 
 // Salvage is for a channel that has no Drain and no sender any more. It writes dead letters for the
-// events that would else be lost, and reports whether others are left. It confirms nothing.
-func (p *Policy) Salvage(ctx context.Context, c *Channel) (replayable bool) {
+// events that would else be lost, and fails if some are lost all the same. It confirms nothing.
+func (p *Policy) Salvage(ctx context.Context, c *Channel) error {
+	var replayable bool
 	var volatile []*event.Batch
 	for _, l := range c.takeAll() {
 		if l.Volatile {
@@ -50,10 +51,15 @@ func (p *Policy) Salvage(ctx context.Context, c *Channel) (replayable bool) {
 	if saved > 0 {
 		p.Part.Log.Warn().Msgf("%d events that the sink has not confirmed are set aside in %s; `millrace dead-letters resend` sends them", saved, p.DeadLetters.Place)
 	}
-	if lost > 0 {
-		p.Part.LostEvents("stopped", int64(lost), fmt.Errorf("%d events were neither delivered nor set aside in time: use a disk channel", lost))
+	if replayable {
+		p.Part.Log.Warn().Msg("not everything that was read has been confirmed; the next run sends it again")
 	}
-	return replayable
+	if lost == 0 {
+		return nil
+	}
+	err := fmt.Errorf("%d events were neither delivered nor set aside in time: use a disk channel", lost)
+	p.Part.LostEvents("stopped", int64(lost), err)
+	return p.Blame(err)
 }
 
 // pieces lends the batches' events in batches that are worth an fsync each, and quick to write.

@@ -164,7 +164,9 @@ func TestWhatThereIsNoTimeToSetAsideAtAStopIsNotTakenForSaved(t *testing.T) {
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		r.Salvage(ctx, r.Channel)
+		if err := r.Salvage(ctx, r.Channel); err == nil || !strings.Contains(err.Error(), "20000 events") {
+			t.Errorf("got %v, want the loss of 20000 events", err)
+		}
 		hasCounted(t, r.Part, counts{deadLettered: 10_000})
 	})
 }
