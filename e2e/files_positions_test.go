@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -90,4 +91,19 @@ func TestResetIsRefusedWhileTheAgentRuns(t *testing.T) {
 	wantText(t, f.resetPositions("--source", "app").run(1).stderr.String(), "in use by a running agent")
 	agent.terminate()
 	wantLines(t, f.agent("--once").run(0).stdout.lines())
+}
+
+func TestAKillJustAfterTheVeryFirstStartMakesNoHistoryOfLaterLines(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t)
+	f.write("agent.yaml", fileToStdout)
+	f.write("app.log", numbered(1, 10))
+	agent := f.agent().start()
+	agent.awaitLines(10)
+	agent.kill()
+
+	f.append("app.log", numbered(11, 20))
+	must(t, os.Rename(f.path("app.log"), f.path("app.log.1")))
+	f.write("app.log", numbered(21, 30))
+	wantAtLeastOnce(t, append(agent.stdout.lines(), f.agent("--once").run(0).stdout.lines()...), 1, 30)
 }

@@ -148,6 +148,10 @@ func (in *intake) send(ctx context.Context, b *event.Batch, confirmed func()) er
 	if b.Len() == 0 && in.confirmed.Load() == in.begun-1 {
 		in.pool.Put(b)
 		confirm()
+		if in.begun == 1 && len(reached) > 0 {
+			// These say where reading starts. A source that is new, and lost them in a crash, would start later.
+			_ = in.store.Save() // the next save tries again, and reports
+		}
 		return nil
 	}
 	if w.router == nil {
