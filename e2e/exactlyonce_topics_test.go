@@ -73,7 +73,7 @@ func TestATopicThatIsMadeAnewGetsTheLinesFromThenOn(t *testing.T) {
 		s.edit("exactly-once", delivery)
 		agent := s.running()
 		s.kafka.deleteTopic(s.topic)
-		s.createTopic()
+		s.kafka.createTopic(s.topic, 2)
 		s.log()
 		s.awaitAll(agent)
 		agent.terminate()

@@ -80,6 +80,8 @@ func (c *Cluster) Create(name string, partitions int32, settings ...string) {
 func (c *Cluster) Recreate(name string, partitions int32) {
 	c.t.Helper()
 	Check(c.t, DeleteTopic(c.t, c.admin, name))
+	// A broker learns of that after the controller has answered, and Create would take the old topic for the new.
+	Eventually(c.t, "the deletion of "+name, func() bool { return c.ends(name) == nil })
 	c.Create(name, partitions)
 	c.admin.PurgeTopicsFromClient(name)
 }
