@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/millrace-io/millrace/internal/kafkatest"
 	"github.com/millrace-io/millrace/internal/sample"
@@ -146,7 +147,11 @@ func countThroughChaos(t *testing.T, kafka *cluster, in string, outs [2]string) 
 		eventually(t, "more rows", func() bool { return len(kafka.lines(outs[0])) > rows })
 		killed.kill()
 		must(t, paused.cmd.Process.Signal(syscall.SIGSTOP))
-		killed = join() // it gets partitions only once the sessions of those two have timed out
+		killed = join()
+		eventually(t, "the sessions of those two to time out", func() bool {
+			described, err := (&kmsg.DescribeGroupsRequest{Groups: []string{outs[0] + "-by"}}).RequestWith(t.Context(), kafka.client)
+			return err == nil && described.Groups[0].State == "Stable" && len(described.Groups[0].Members) == 2
+		})
 		drops := strings.Count(paused.stderr.String(), "dropped this member")
 		must(t, paused.cmd.Process.Signal(syscall.SIGCONT))
 		paused.await("the paused runner to notice", func() bool { return strings.Count(paused.stderr.String(), "dropped this member") > drops })

@@ -158,3 +158,13 @@ func (c *cluster) lines(topic string) []string {
 	c.eachRecord(topic, func(r *kgo.Record) { lines = append(lines, string(r.Value)) })
 	return lines
 }
+
+// awaitLines is lines once there are at least n. A daemon that ends waits only so long for its last commit to show.
+func (c *cluster) awaitLines(topic string, n int) (lines []string) {
+	c.t.Helper()
+	eventually(c.t, "the lines to be committed", func() bool {
+		lines = c.lines(topic)
+		return len(lines) >= n
+	})
+	return lines
+}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -91,6 +92,10 @@ func TestConsoleInABrowser(t *testing.T) {
 
 	b.run("an empty cluster says what to do", ownOrigin, func(*testing.T) { browserEmpty(b) })
 	browserCrowd(own)
+	eventually(t, "the console's first measurement", func() bool {
+		status, _ := httpGet(t, origin+"/api/topics/"+long)
+		return status == http.StatusOK
+	})
 	b.run("messages are shown as text", origin, func(*testing.T) { browserContent(b, odd) })
 	b.run("messages are paged, searched and followed", origin, func(t *testing.T) { browserSeeking(b, kafka.in(t), long) })
 	b.run("1,000 topics are paged, sorted and filtered", ownOrigin, func(*testing.T) { browserCrowded(b) })

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -175,8 +174,7 @@ millrace_plugin.serve(Append)
 `)
 	const program = "#!/bin/sh\nexec .venv/bin/python mysink.py\n"
 	for _, name := range []string{"bin/mysink", "opt/mysink"} {
-		f.write(name, program)
-		must(t, os.Chmod(f.path(name), 0o700))
+		f.writeProgram(name, program)
 	}
 	text := strings.ReplaceAll(docsRead(t, "docs/plugins.md").block(t, "yaml", "plugin_dir"), "/opt/plugins", "opt")
 	f.write("agent.yaml", docsSource+regexp.MustCompile(`\b[0-9a-f]{64}\b`).ReplaceAllString(text, fmt.Sprintf("%x", sha256.Sum256([]byte(program)))))

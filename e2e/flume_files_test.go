@@ -66,7 +66,7 @@ func TestFileSourcesAreTheSameAsFlumes(t *testing.T) {
 			return err == nil
 		})
 	}
-	flume.daemon.stop(syscall.SIGTERM, 143) // so that it ends its tail
+	flume.stopFlume() // so that it ends its tail
 }
 
 // A Kafka channel holds nothing in memory, so Flume itself loses nothing at its stop.

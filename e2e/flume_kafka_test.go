@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -95,7 +94,7 @@ func TestFlumeKafkaRecordsAreTheSameAndMillraceGoesOnFromFlumesOffsets(t *testin
 			return sum == n
 		})
 	}
-	flume.daemon.stop(syscall.SIGTERM, 143)
+	flume.stopFlume()
 	flumeKafkaFeed(flume, n, 2*n)
 	flume.startMillrace()
 	for _, topic := range []string{"placed", "rewrapped", "through", "read"} {

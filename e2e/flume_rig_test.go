@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -72,6 +73,12 @@ func newFlumeSide(t *testing.T, conf string, topics ...string) *flumeSide {
 
 func (s *flumeSide) startFlume() {
 	s.daemon = s.java("org.apache.flume.node.Application", "--no-reload-conf", "-n", "a1", "-f", "flume.conf").start()
+}
+
+// stopFlume gives Flume all the time it needs: the deadline of a stop is Millrace's promise.
+func (s *flumeSide) stopFlume() {
+	must(s.t, s.daemon.cmd.Process.Signal(syscall.SIGTERM))
+	s.daemon.wait(143)
 }
 
 func (s *flumeSide) startMillrace() {

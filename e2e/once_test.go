@@ -59,9 +59,9 @@ func TestOnceTimesOutAndSaysWhyWhileKafkaIsAway(t *testing.T) {
 	kafka, f := pipeline(t)
 	f.write("app.log", numbered(1, 100))
 	kafka.goAway()
-	for _, p := range []*process{f.agent("--once", "--timeout", "3s").start(), f.topology("--once", "--timeout", "3s").start()} {
+	for _, p := range []*process{f.agent("--once", "--timeout", "6s").start(), f.topology("--once", "--timeout", "6s").start()} {
 		log := p.wait(1).stderr.lines()
-		wantText(t, log[len(log)-1], "no progress for 3s", kafka.brokers)
+		wantText(t, log[len(log)-1], "no progress for 6s", kafka.brokers)
 	}
 
 	kafka.comeBack()

@@ -191,7 +191,7 @@ func TestAPositionWaitsForItsDeadLetter(t *testing.T) {
 	f.write("agent.yaml", strings.Replace(fileToStdout, "app.log", "app.log, processors: [{type: parse, format: json, on_error: dead-letter}]", 1))
 	f.write("app.log", goodBadGood)
 	f.write("millrace-data/dead-letters", "a file where the folder belongs")
-	wantText(t, f.agent("--once", "--timeout", "2s").run(1).stderr.String(), "write dead letters")
+	wantText(t, f.agent("--once", "--timeout", "6s").run(1).stderr.String(), "write dead letters")
 
 	must(t, os.Remove(f.path("millrace-data/dead-letters")))
 	wantLines(t, f.agent("--once").run(0).stdout.lines(), `{"n":1}`, `{"n":2}`)

@@ -64,14 +64,13 @@ func TestThePluginsPageLeadsToARunningSink(t *testing.T) {
 		f := in(t)
 		f.write("deaf.sh", "mkfifo deaf.fifo 2>/dev/null; exec ./mysink <>deaf.fifo\n")
 		// With no settings, the checks of the process are the last.
-		p := f.command("millrace", "plugin", "verify", "deaf.sh", "--interpreter", "sh", "--timeout", "4s").run(2)
+		p := f.command("millrace", "plugin", "verify", "deaf.sh", "--interpreter", "sh", "--timeout", "8s").run(2)
 		wantText(t, p.stdout.String(), "FAIL  exits when its standard input closes")
 	})
 
 	t.Run("components lists and explains it", func(t *testing.T) {
 		f := in(t)
-		f.write("plugins/broken", "#!/bin/sh\necho hello\n")
-		must(t, os.Chmod(f.path("plugins/broken"), 0o700))
+		f.writeProgram("plugins/broken", "#!/bin/sh\necho hello\n")
 		must(t, os.Link(f.path("mysink"), f.path("plugins/mine")))
 		list := f.command("millrace", "components", "-c", "agent.yaml").run(0).stdout.String()
 		for _, line := range []string{`sink +kafka +built in +\w`, `sink +mine +plugin +Appends each event`, `broken +\S`} {
@@ -91,8 +90,7 @@ func TestThePluginsPageLeadsToARunningSink(t *testing.T) {
 	t.Run("killing it again and again loses nothing", func(t *testing.T) {
 		t.Parallel()
 		f := newFolder(t)
-		f.write("noted", fmt.Sprintf("#!/bin/sh\necho $$ >> %q\nexec %q\n", f.path("pids"), root.path("mysink/mysink")))
-		must(t, os.Chmod(f.path("noted"), 0o700))
+		f.writeProgram("noted", fmt.Sprintf("#!/bin/sh\necho $$ >> %q\nexec %q\n", f.path("pids"), root.path("mysink/mysink")))
 		f.write("agent.yaml", "sources: {in: {type: file, paths: in.log}}\nsinks: {out: {type: ./noted, path: out.log, batch: {max_events: 100}}}\n")
 		f.write("out.log", "")
 		agent := f.agent().start()

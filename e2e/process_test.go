@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/millrace-io/millrace/internal/wake"
 )
 
 // stopDeadline is the contract's time from a signal to a daemon's end.
@@ -39,6 +41,15 @@ func (f *folder) write(name, text string) {
 func (f *folder) append(name, text string) {
 	f.t.Helper()
 	f.put(name, text, os.O_APPEND)
+}
+
+// writeProgram keeps other tests from forking meanwhile: a child would hold the file open, and so make it "busy".
+func (f *folder) writeProgram(name, text string) {
+	f.t.Helper()
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	f.write(name, text)
+	must(f.t, os.Chmod(f.path(name), 0o755))
 }
 
 func (f *folder) put(name, text string, mode int) {
@@ -121,6 +132,8 @@ func (p *process) waitAtMost(limit time.Duration, status int) *process {
 	select {
 	case <-p.ended:
 	case <-time.After(limit):
+	}
+	if !wake.IsClosed(p.ended) { // select takes either case if both are ready
 		p.t.Fatalf("%s has not ended within %s", p, limit)
 	}
 	if p.cmd.ProcessState.ExitCode() != status {

@@ -33,9 +33,8 @@ func pythonFolder(t *testing.T) *folder {
 	pythonCopy(f, "../examples/orc/*.py", ".")
 	pythonCopy(f, "../plugins/python/millrace_plugin/*.py", "lib/millrace_plugin")
 	f.write("pids", "")
-	f.write(".venv/bin/python", fmt.Sprintf("#!/bin/sh\necho $$ >>'%s'\nPYTHONPATH='%s' exec '%s/bin/python' \"$@\"\n",
+	f.writeProgram(".venv/bin/python", fmt.Sprintf("#!/bin/sh\necho $$ >>'%s'\nPYTHONPATH='%s' exec '%s/bin/python' \"$@\"\n",
 		f.path("pids"), f.path("lib"), strings.TrimSpace(string(venv))))
-	must(t, os.Chmod(f.path(".venv/bin/python"), 0o700))
 	return f
 }
 

@@ -96,7 +96,7 @@ func TestReloadsUnderLoadLoseAndRepeatNothing(t *testing.T) {
 			last := stop()
 			agent.terminate()
 			f.agent("--once").run(0)
-			wantExactly(t, kafka.lines(topic), 1, last)
+			wantExactly(t, kafka.awaitLines(topic, last), 1, last)
 		})
 	}
 }

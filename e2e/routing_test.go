@@ -125,7 +125,7 @@ admin: {listen: '127.0.0.1:0'}
 sources:
   app: {type: file, paths: app.log}
 channels:
-  buffer: {type: disk, min_free: 1MiB, group: {mode: failover, timeout: 5s}}
+  buffer: {type: disk, min_free: 1MiB, group: {mode: failover, timeout: 10s}}
 sinks:
   backup: {type: kafka, channel: buffer, topic: `+topic+`, kafka: {brokers: '`+backup.brokers+`'}}
   primary: {type: kafka, channel: buffer, priority: 10, topic: logs, kafka: {brokers: '${BROKERS}'}}

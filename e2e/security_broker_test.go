@@ -153,18 +153,12 @@ func (r *trial) connect(file string, status int) string {
 	return strings.Join(strings.Fields(p.stdout.String()+p.stderr.String()), " ")
 }
 
-// awaitCommitted waits for n lines: Kafka confirms a commit a moment before readers see it.
-func (r *trial) awaitCommitted(n int) {
-	r.t.Helper()
-	eventually(r.t, "the lines to be committed", func() bool { return len(r.kafka.lines(r.topic)) >= n })
-}
-
 // shipBothWays takes lines through the agent and the topology, and returns all that they have logged.
 func (r *trial) shipBothWays() string {
 	r.t.Helper()
 	r.write("app.log", numbered(1, 5000))
 	agent := r.agent("--once").run(0)
-	r.awaitCommitted(5000)
+	r.kafka.awaitLines(r.topic, 5000)
 	topology := r.topology("--once").run(0)
 	wantExactly(r.t, topology.stdout.lines(), 1, 5000)
 	return agent.stderr.String() + topology.stderr.String()

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/millrace-io/millrace/internal/status"
 )
 
 // consoleTrial is a console's view of three topics with ten lines each. The user may read the trial's own, may only
@@ -20,12 +22,14 @@ func (k *securedKafka) newConsoleTrial(t *testing.T, user string) *consoleTrial 
 	r := &consoleTrial{trial: k.trial(t, "sasl", plainLogin("admin"), ""), user: user}
 	r.listed, r.hidden = r.kafka.createTopic(unique("listed"), 1), r.kafka.createTopic(unique("hidden"), 1)
 	r.reports = r.kafka.createTopic(unique("reports"), 1)
-	// These come first: a broker that has just started refuses producers, and the agent does not wait to report.
 	r.kafka.produce(r.listed, numbered(1, 10))
 	r.kafka.produce(r.hidden, numbered(1, 10))
 	r.append("agent.yaml", "report: {topic: "+r.reports+"}\n")
 	r.write("app.log", numbered(1, 10))
-	r.agent("--once").run(0)
+	eventually(t, "a run whose last report comes in time", func() bool { // an agent does not wait long for that
+		r.agent("--once").run(0)
+		return r.kafka.latestReport(r.reports, status.Agent).Stopped
+	})
 	for _, name := range []string{r.topic, r.listed, r.hidden} {
 		eventually(t, "a commit for "+name, func() bool { return r.kafka.commitOffset(name, storedOffset{Topic: name, Offset: 6}) == nil })
 	}

@@ -128,11 +128,11 @@ func TestTheStormExamplePassesItsCasesAlsoThroughStreamparse(t *testing.T) {
 	f := newFolder(t)
 	shellPystorm(f)
 	must(t, os.CopyFS(f.dir, os.DirFS("../examples/storm/word-count")))
-	wantText(t, f.command("millrace", "test", "topology.yaml").run(0).stdout.String(), "1 of 1 cases passed")
+	wantText(t, f.command("millrace", "test", "topology.yaml", "--timeout", "1m").run(0).stdout.String(), "1 of 1 cases passed")
 
 	f.write("resources/words.py", strings.Replace(f.read("split.py"), "from pystorm", "from streamparse", 1))
 	f.write("topology.yaml", strings.NewReplacer("[python3, split.py]", "[streamparse_run, words.Split]", " lines", " web-lines").Replace(f.read("topology.yaml")))
-	wantText(t, f.command("millrace", "test", "topology.yaml").run(0).stdout.String(), "1 of 1 cases passed")
+	wantText(t, f.command("millrace", "test", "topology.yaml", "--timeout", "1m").run(0).stdout.String(), "1 of 1 cases passed")
 }
 
 func TestBoltsOnStormsOwnAdaptersRunUnchanged(t *testing.T) {

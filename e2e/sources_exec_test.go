@@ -61,8 +61,7 @@ func TestExecOnceDeliversTheOutputOfAFailedCommandAndFails(t *testing.T) {
 
 func TestExecRunsNoShellAndStartsInTheConfigurationsFolder(t *testing.T) {
 	f := sourceToStdout(t, `{type: exec, command: [./say, '$HOME; *', 7], restart: never}`)
-	f.write("say", "#!/bin/sh\nprintf '%s\\r\\n' \"$@\" \"$NOTIFY_SOCKET$WATCHDOG_USEC$WATCHDOG_PID$KEPT\" say*\n")
-	must(t, os.Chmod(f.path("say"), 0o700))
+	f.writeProgram("say", "#!/bin/sh\nprintf '%s\\r\\n' \"$@\" \"$NOTIFY_SOCKET$WATCHDOG_USEC$WATCHDOG_PID$KEPT\" say*\n")
 	f.env = append(f.env, "NOTIFY_SOCKET="+f.path("notify"), "WATCHDOG_USEC=60000000", "WATCHDOG_PID=1", "KEPT=kept")
 	agent := f.command("millrace", "agent", "-c", f.path("agent.yaml"))
 	agent.cmd.Dir = t.TempDir()

@@ -93,8 +93,7 @@ func TestJournaldOnceStopsAtTheEndThatItSawAtItsStart(t *testing.T) {
 	j.log("b", 11, 20)
 	must(t, os.Rename(j.path("journal/b.journal"), j.path("late")))
 	// This journalctl lets more entries in just before the one that reads them starts.
-	j.write("bin/journalctl", fmt.Sprintf("#!/bin/sh\ncase \"$*\" in *--no-tail*) mv late journal/b.journal;; esac\nexec %s \"$@\"\n", kafkatest.Program(t, "journalctl")))
-	must(t, os.Chmod(j.path("bin/journalctl"), 0o700))
+	j.writeProgram("bin/journalctl", fmt.Sprintf("#!/bin/sh\ncase \"$*\" in *--no-tail*) mv late journal/b.journal;; esac\nexec %s \"$@\"\n", kafkatest.Program(t, "journalctl")))
 	j.setenv("PATH", j.path("bin")+":"+os.Getenv("PATH"))
 	wantExactly(t, j.once().stdout.lines(), 1, 10)
 	wantExactly(t, j.once().stdout.lines(), 11, 20)
@@ -210,8 +209,7 @@ func TestJournaldReadsANewJournalWholeWhenItsClockIsBehind(t *testing.T) {
 
 func TestJournaldGoesOnWhenJournalctlDies(t *testing.T) {
 	j := newJournaldRig(newFolder(t)).toStdout("")
-	j.write("bin/journalctl", fmt.Sprintf("#!/bin/sh\necho $$ > pid\nexec %s \"$@\"\n", kafkatest.Program(t, "journalctl")))
-	must(t, os.Chmod(j.path("bin/journalctl"), 0o700))
+	j.writeProgram("bin/journalctl", fmt.Sprintf("#!/bin/sh\necho $$ > pid\nexec %s \"$@\"\n", kafkatest.Program(t, "journalctl")))
 	j.setenv("PATH", j.path("bin")+":"+os.Getenv("PATH"))
 	j.log("a", 1, 100)
 	agent := j.agent().start()
@@ -247,11 +245,10 @@ func TestAJournalEntryThatIsShownWithoutItsDataIsReadAgain(t *testing.T) {
 	j := newJournaldRig(newFolder(t)).toStdout("")
 	j.log("a", 1, 5)
 	must(t, os.Mkdir(j.path("bin"), 0o755))
-	j.write("bin/journalctl", fmt.Sprintf(`#!/bin/sh
+	j.writeProgram("bin/journalctl", fmt.Sprintf(`#!/bin/sh
 case "$*" in *--no-tail*) if mkdir %s 2>/dev/null; then %[2]s "$@" | grep -av '^MESSAGE=n=3 '; exit; fi; esac
 exec %[2]s "$@"
 `, j.path("raced"), kafkatest.Program(t, "journalctl")))
-	must(t, os.Chmod(j.path("bin/journalctl"), 0o755))
 	j.setenv("PATH", j.path("bin")+":"+os.Getenv("PATH"))
 	agent := j.once()
 	if wantExactly(t, agent.stdout.lines(), 1, 5); strings.Count(agent.stderr.String(), "reading the journal") != 2 {
@@ -281,7 +278,7 @@ sinks:
 			}
 			j.once()
 			if delivery == "exactly-once" {
-				wantExactly(t, kafka.lines(topic), 1, kills*2*burst)
+				wantExactly(t, kafka.awaitLines(topic, kills*2*burst), 1, kills*2*burst)
 			} else {
 				wantAtLeastOnce(t, kafka.lines(topic), 1, kills*2*burst)
 			}

@@ -70,7 +70,8 @@ func TestATableGetsEachRecordOnceThroughKillsAndRebalances(t *testing.T) {
 }
 
 func landThroughChaos(t *testing.T, place string, folder func() string) {
-	const records = 20_000
+	// A killed runner's open transaction hides progress for 10 s, in which the others work on: 19,400 records at worst.
+	const records = 40_000
 	kafka := realKafka(t)
 	f, name := kafka.folder(), kafka.createTopic(unique("landing"), 3)
 	copies := kafka.createTopic(name+"-copy", 1)

@@ -19,7 +19,7 @@ func TestKafka28(t *testing.T) {
 
 			r.append("app.log", numbered(5001, 6000))
 			r.agent("--once").run(0)
-			r.awaitCommitted(6000)
+			r.kafka.awaitLines(r.topic, 6000)
 			wantExactly(t, r.topology("--once").run(0).stdout.lines(), 5001, 6000)
 		})
 	}

@@ -31,7 +31,7 @@ func TestAPositionWaitsForTheSlowestSink(t *testing.T) {
 	f.write("agent.yaml", fileToKafka+"  show: {type: stdout}\n")
 	f.write("app.log", numbered(1, 100))
 	kafka.goAway()
-	wantExactly(t, f.agent("--once", "--timeout", "2s").run(1).stdout.lines(), 1, 100)
+	wantExactly(t, f.agent("--once", "--timeout", "6s").run(1).stdout.lines(), 1, 100)
 	kafka.comeBack()
 	f.agent("--once").run(0)
 	wantExactly(t, kafka.lines("logs"), 1, 100)

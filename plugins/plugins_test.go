@@ -3,6 +3,7 @@ package plugins_test
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -186,7 +187,7 @@ func TestMistakesInAPluginsSettingsHaveTheirLines(t *testing.T) {
 // troubles has what the log must say of each. The timeout is short only where the test waits for it.
 var troubles = map[string]struct{ timeout, message string }{
 	"!crash":  {"1m", `it has ended (exit status 2), after printing \"panic: the plugin's own fault`},
-	"!hang":   {"3s", "it has not answered for 3s"},
+	"!hang":   {"6s", "it has not answered for 6s"}, // it has to start within that, too
 	"!flood":  {"1m", "it floods its output"},
 	"!outage": {"1m", "the database is away"},
 }
@@ -286,7 +287,10 @@ func TestAReloadEndsTheProcessOfAProcessorThatIsGone(t *testing.T) {
 	kt.Eventually(t, "the first line", func() bool { return len(r.lines()) == 1 })
 	reloads <- agent.Reload{Load: func() (*config.File, error) { return r.load(throughProcessor("on_error: skip", "encoding: raw")) }}
 	kt.Eventually(t, "only the second process", func() bool { return strings.Count(r.log.String(), `"pid"`) == 2 && len(r.alive()) == 1 })
-	r.write("in.log", "a\nb\n")
+	log, err := os.OpenFile(filepath.Join(r.dir, "in.log"), os.O_WRONLY|os.O_APPEND, 0)
+	kt.Check(t, err)
+	_, err = log.WriteString("b\n")
+	kt.Check(t, errors.Join(err, log.Close()))
 	kt.Eventually(t, "the second line", func() bool { return slices.Equal(r.lines(), []string{"A", "B"}) })
 	stop()
 	kt.Check(t, <-ended)

@@ -112,8 +112,8 @@ func TestEachBranchSkipsWhatItHasCommitted(t *testing.T) {
 			r.shelf.landed, r.shelf.next = kt.Lines(0, 25), 26 // it is ahead of the group, in the middle of a batch
 			r.once(text)
 			kt.SameLines(t, r.shelf.landed, kt.Lines(0, 30))
-			kt.SameLines(t, kt.Values(r.Read(r.out)), append(kt.Lines(0, 30), "unfit"))
-			if letters := kt.Values(r.Read(r.name + "-dead-letter")); len(letters) != 2 || !strings.Contains(letters[1], "it does not fit") {
+			kt.SameLines(t, kt.Values(r.await(r.out, 31)), append(kt.Lines(0, 30), "unfit"))
+			if letters := kt.Values(r.await(r.name+"-dead-letter", 2)); len(letters) != 2 || !strings.Contains(letters[1], "it does not fit") {
 				t.Errorf("the dead letters are %q", letters)
 			}
 		})

@@ -108,8 +108,7 @@ func (r *rig) send(lines int, partitions int32) {
 // wantCounted checks that the output has each line once, in its key's order and with its number in it.
 func (r *rig) wantCounted() {
 	r.t.Helper()
-	kt.Eventually(r.t, "all the rows", func() bool { return len(r.Read(r.out)) >= r.sent })
-	rows, seen := r.Read(r.out), map[string]int{}
+	rows, seen := r.await(r.out, r.sent), map[string]int{}
 	for _, record := range rows {
 		var row struct {
 			N    int
@@ -123,6 +122,13 @@ func (r *rig) wantCounted() {
 	if len(rows) != r.sent {
 		r.t.Fatalf("there are %d rows for %d lines", len(rows), r.sent)
 	}
+}
+
+// await is Read once there are at least n records. A runner that ends waits only so long for its last commit to show.
+func (r *rig) await(topic string, n int) []*kgo.Record {
+	r.t.Helper()
+	kt.Eventually(r.t, "all the records in "+topic, func() bool { return len(r.Read(topic)) >= n })
+	return r.Read(topic)
 }
 
 func (r *rig) load(middle string) (*config.File, error) {

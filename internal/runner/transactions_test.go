@@ -90,8 +90,8 @@ func TestWhatFailsInATransactionIsDeadLetteredInIt(t *testing.T) {
 	r.Write(r.in, 0, []string{"1", "boom", strings.Repeat("x", 5000), "2"})
 	r.Produce(r.Peer(), &kgo.Record{Topic: r.in})
 	r.once("delivery: exactly-once\nbolts: {work: {type: each, from: in}}\nsinks: {out: {type: kafka, compression: none, topic: " + r.out + "}}")
-	kt.SameLines(t, kt.Values(r.Read(r.out)), []string{"1", "2", ""})
-	letters := r.Read(r.name + "-dead-letter")
+	kt.SameLines(t, kt.Values(r.await(r.out, 3)), []string{"1", "2", ""})
+	letters := r.await(r.name+"-dead-letter", 2)
 	if text := strings.Join(kt.Values(letters), "\n"); len(letters) != 2 || !strings.Contains(text, "panic: boom") || !strings.Contains(text, "max.message.bytes") {
 		t.Fatalf("the dead letters are %.600s", text)
 	}
@@ -144,7 +144,7 @@ func TestHooksSeeWhatIsConsumedAndCommitted(t *testing.T) {
 			}
 			r.Write(r.in, 0, []string{"a", "b", "c"})
 			r.once(middle).awaitLog("a faulty hook")
-			if got := r.Read(r.out); len(got) != 2 || !maps.Equal(committed, map[kafka.Partition]int64{{Topic: r.in}: 3}) {
+			if got := r.await(r.out, 2); len(got) != 2 || !maps.Equal(committed, map[kafka.Partition]int64{{Topic: r.in}: 3}) {
 				t.Errorf("the output is %q, and the hook has seen the commits %v", kt.Values(got), committed)
 			}
 		})

@@ -111,10 +111,10 @@ func TestAFailedTupleIsReplayedAndThenGivenUp(t *testing.T) {
 
 func TestWhatComesForATupleAfterItsTimeoutIsDiscarded(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, "plain", "timeout: 2s")
+	r := newRig(t, "plain", "timeout: 8s") // a heartbeat has half of that for its answer
 	r.feed("a", "forget once")
 	r.want("a", "forget once")
-	wantText(t, r.logged(), "neither acked nor failed it within 2s")
+	wantText(t, r.logged(), "neither acked nor failed it within 8s")
 }
 
 func TestTuplesThatShareAnEmitAreReplayedTogether(t *testing.T) {

@@ -31,7 +31,8 @@ func stopBehindAFullChannel(t *testing.T, senders int, text string, change func(
 		closeWrite(t, r.write(conn, text))
 	}
 	r.stop()
-	time.Sleep(drainTime + quietTime)
+	time.Sleep(drainTime)
+	time.Sleep(quietTime) // on its own, so that a stall cannot end it together with the time for draining
 	r.set(func() { r.full = false })
 	r.finish()
 	return r

@@ -1,6 +1,7 @@
 package socket
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -182,6 +183,13 @@ func TestAFullBufferCutsTheLongestLineAndNoOther(t *testing.T) {
 			r.write(conn, "!\n")
 			must(t, conn.Close())
 		}
+		r.await("the end of each line", func() bool {
+			ends := 0
+			for _, e := range r.events {
+				ends += bytes.Count(e.Body(), []byte("!"))
+			}
+			return ends == len(conns)
+		})
 		r.finish()
 		joined := map[string]string{}
 		for _, e := range r.events[1:] {
