@@ -20,7 +20,8 @@ func TestTheCapHoldsAppendsBackUntilTheSinkCatchesUp(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(r.ctx)
 	go cancel()
-	if err := r.Append(ctx, "app", lines(1, 5), nil, nil); !errors.Is(err, context.Canceled) {
+	// A few lines might still get in: a group of frames takes less than each was promised.
+	if err := r.Append(ctx, "app", lines(1, 500), nil, func(uint64) {}); !errors.Is(err, context.Canceled) {
 		t.Errorf("an append that was held back returned %v", err)
 	}
 	r.wantRest(span(1, 2000))
