@@ -24,7 +24,7 @@ func TestQuantilesAreWithinABucketOfTheTruth(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		m := New(zerolog.Nop())
 		m.SetOutline(status.Report{}, true)
-		part, b, start := m.Part(Sink, "out"), new(event.Batch), time.Now()
+		part, b, start := m.Part(Sink, "out"), new(event.Batch), time.Now().Round(0) // ages are by the wall clock, so took is too
 		ages := rapid.SliceOfN(rapid.Int64Range(1000, 5e7), 1, 200).Draw(t, "ages")
 		for _, age := range ages {
 			b.Add(nil, 0, 0).SetTime(start.Add(-time.Duration(age) * time.Millisecond))
