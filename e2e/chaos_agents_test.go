@@ -22,7 +22,7 @@ type victim struct {
 	topic     string
 	kills     atomic.Int64
 	running   atomic.Pointer[process]
-	truce     atomic.Bool // the relay cuts nothing meanwhile
+	truce     atomic.Bool // nothing is cut meanwhile, and a kill waits
 	written   [3]int
 	rotations int
 }
@@ -58,7 +58,9 @@ sinks:
 		over = v.live(f, network, calm)
 	}
 	network.heal()
-	f.agent("--once").run(0)
+	// The slower the machine, the larger the backlog. So the limit is on standing still, which the agent notices itself.
+	last := f.agent("--once", "--timeout", patience.String()).start().waitAtMost(5*patience, 0)
+	t.Logf("the last run has read %s lines in %s", last.logged("read"), last.logged("took"))
 
 	reader := &cluster{t: t, brokers: kafka.brokers}
 	records := reader.kcat("", "-C", "-e", "-t", v.topic, "-X", "isolation.level=read_committed", "-f", `%h %s\n`)
@@ -112,12 +114,16 @@ func (v *victim) runUntil(f *folder, due, calm <-chan struct{}) (over bool) {
 	agent := f.agent().start()
 	v.running.Store(agent)
 	for tick := time.Tick(40 * time.Millisecond); ; {
+		fatal := due
+		if v.truce.Load() {
+			fatal = nil
+		}
 		select {
 		case <-tick:
 			v.write(f)
 		case <-agent.ended:
 			f.t.Fatalf("the agent has ended by itself: %s", agent.cmd.ProcessState)
-		case <-due:
+		case <-fatal:
 			agent.kill()
 			v.kills.Add(1)
 			return false

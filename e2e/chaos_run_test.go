@@ -52,7 +52,9 @@ func TestChaos(t *testing.T) {
 	awaitProgress := func() {
 		for _, v := range victims {
 			before := kafka.count(v.topic)
+			v.truce.Store(true) // on a busy machine, it would seldom live to see a commit
 			eventually(t, "more lines from "+v.String(), func() bool { return kafka.count(v.topic) > before })
+			v.truce.Store(false)
 		}
 	}
 	eventually(t, "the agents' start", func() bool { return spared.running.Load() != nil })
