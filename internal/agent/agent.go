@@ -7,7 +7,9 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rs/zerolog"
 
@@ -40,6 +42,8 @@ type agent struct {
 	running  int                // sources
 	ended    chan struct{}      // one for each source
 
+	atRisk atomic.Int64 // events that are not confirmed, and that their sources cannot read again
+
 	mu    sync.Mutex // guards disks against the goroutine that saves
 	disks []*diskChannel
 }
@@ -69,6 +73,9 @@ func Run(ctx context.Context, c *config.Agent, options Options) (_ Totals, err e
 	defer a.keepSaving()()
 	a.Describe(&config.File{Agent: c})
 	err = a.Run(ctx, c.Admin, first.carryOut, a.read)
+	if n := a.atRisk.Load(); err == nil && a.LeftBehind && n > 0 {
+		err = fmt.Errorf("a component has not stopped in time, so up to %d events may be lost: use a disk channel", n)
+	}
 	return a.Monitor.Totals(), err
 }
 

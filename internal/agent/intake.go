@@ -35,7 +35,8 @@ type intake struct {
 
 	window    *semaphore.Weighted // one for each unconfirmed batch
 	order     inorder.Queue
-	confirmed atomic.Int64 // batches
+	confirmed atomic.Int64  // batches
+	atRisk    *atomic.Int64 // the agent's
 
 	turn   *semaphore.Weighted // one Send at a time, for the stages and the order; it guards the rest
 	begun  int64               // batches
@@ -51,7 +52,7 @@ func (a *agent) newIntake(c config.Source, w *wiring) *intake {
 	in := &intake{
 		sender: delivery.Sender{Name: c.Name, Volatile: c.Volatile()}, part: a.Monitor.Part(monitor.Source, c.Name),
 		pool: &a.Pool, store: a.store, window: semaphore.NewWeighted(maxUnconfirmed), turn: semaphore.NewWeighted(1),
-		chains: audit.NewChains(c.Describe().Resumes),
+		chains: audit.NewChains(c.Describe().Resumes), atRisk: &a.atRisk,
 		fail: func(err error) {
 			if err != nil {
 				a.Fail(fmt.Errorf("source %s: %w", c.Name, err))
@@ -101,7 +102,7 @@ func (in *intake) Send(ctx context.Context, b *event.Batch, confirmed func()) er
 	}
 	if in.broken != nil && in.sender.Volatile && events > 0 {
 		err := fmt.Errorf("%d events had not got into a channel when the agent stopped", events)
-		if in.part.LostEvents("stopped", int64(events), err); in.sending.Err() != nil {
+		if in.part.LostEvents("stopped", int64(events), err); errors.Is(in.broken, context.Canceled) {
 			in.fail(err)
 		}
 	}
@@ -122,7 +123,13 @@ func (in *intake) send(ctx context.Context, b *event.Batch, confirmed func()) er
 	// The batch takes its place first: if it gets no further, no later position passes it.
 	reached := slices.Clone(b.Positions())
 	in.begun++
+	var atRisk int64
+	if in.sender.Volatile {
+		atRisk = int64(b.Len())
+		in.atRisk.Add(atRisk)
+	}
 	confirm := in.order.Begin(func() {
+		in.atRisk.Add(-atRisk)
 		in.store.Set(in.part.Name, reached)
 		in.confirmed.Add(1)
 		in.window.Release(1)

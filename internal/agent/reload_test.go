@@ -222,3 +222,16 @@ func TestRandomReloadsWhileSinksComeAndGoLoseAndRepeatNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestWhatASourceOfARefusedReloadSendsDoesNotEndTheAgent(t *testing.T) {
+	simulate(t, func(r *rig) {
+		const sinks = "\nsinks: {out: {type: store}}"
+		r.start("sources: {app: {type: logs}}" + sinks)
+		if r.reload("sources: {app: {type: logs}, first: {type: datagrams}, second: {type: datagrams, taken: true}}"+sinks) == nil {
+			r.t.Fatal("the reload was not refused")
+		}
+		r.write("a", 10)
+		time.Sleep(time.Second)
+		r.wantLines(r.arrived("main"), "a", 10, 1)
+	})
+}

@@ -3,6 +3,7 @@ package agent_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -173,6 +174,12 @@ func (r *rig) components() []component.Definition {
 		component.DefineSource("socket", "", func(context.Context, *socketSettings, component.Env) (component.Source, error) {
 			return socket{r}, nil
 		}),
+		component.DefineSource("datagrams", "", func(_ context.Context, s *datagramSettings, _ component.Env) (component.Source, error) {
+			if s.Taken {
+				return nil, errors.New("the port is taken")
+			}
+			return datagrams{}, nil
+		}),
 		component.DefineProcessor("stuck", "", func(context.Context, *struct{}, component.Env) (component.Processor, error) {
 			return stuck{}, nil
 		}),
@@ -267,6 +274,19 @@ func (s socket) Run(ctx context.Context, in component.Intake) error {
 	}
 	connections.Wait()
 	return nil
+}
+
+// datagrams is a source that has a line as soon as it is open, and sends that at its end.
+type (
+	datagrams        struct{}
+	datagramSettings struct {
+		Taken bool `yaml:"taken"`
+	}
+)
+
+func (datagrams) Run(ctx context.Context, in component.Intake) error {
+	<-ctx.Done()
+	return in.Send(context.WithoutCancel(ctx), fill(in.NewBatch(), "udp", 0, 1), nil)
 }
 
 // stuck is a processor that gets no batch through.

@@ -33,7 +33,9 @@ func TestASinkThatWillNotStopCostsNoOtherChannelItsEvents(t *testing.T) {
 		r.write("net", 100)
 		r.start("sources: {net: {type: socket}}\nsinks: {out: {type: store}, side: {type: store, to: side, deaf: true}}")
 		time.Sleep(time.Second)
-		r.stop()
+		if err := r.end(); err == nil || !strings.Contains(err.Error(), "may be lost") {
+			r.t.Errorf("got %v, although the other sink's events are gone", err)
+		}
 		counts := r.arrived("main", "out")
 		r.setAway("side", false)
 		time.Sleep(time.Second)
@@ -59,4 +61,19 @@ func TestAStopThatLosesEventsIsAFailure(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestASinkThatWillNotStopIsNoFailureIfAllCanBeReadAgain(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.write("net", 100)
+		r.start("sources: {net: {type: socket}, app: {type: logs}}\nsinks: {out: {type: store, deaf: true}}")
+		time.Sleep(time.Second)
+		r.setAway("main", true)
+		r.write("a", 100)
+		time.Sleep(time.Second)
+		err := r.end()
+		r.setAway("main", false)
+		time.Sleep(time.Second)
+		r.must(err)
+	})
 }

@@ -40,6 +40,8 @@ type Daemon struct {
 	Monitor *monitor.Monitor
 	Pool    delivery.Pool
 	Host    string
+	// LeftBehind says that Run has returned without a component that would not.
+	LeftBehind bool
 
 	options     Options
 	dataDir     string

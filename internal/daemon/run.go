@@ -128,6 +128,7 @@ func (d *Daemon) drain(finished <-chan struct{}, giveUp func()) {
 	select {
 	case <-finished:
 	case <-time.After(abandonAfter):
+		d.LeftBehind = true
 		d.options.Log.Warn().Msg("a component has not stopped in time, and is left behind")
 	}
 }
