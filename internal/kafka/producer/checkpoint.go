@@ -68,7 +68,7 @@ func (t *Transactions) writers(ctx context.Context) (map[string]bool, error) {
 // offsets reads the group's offsets for some partitions once no transaction can change them, or with
 // nil those for all as they are now.
 func (t *Transactions) offsets(ctx context.Context, partitions map[string][]int32) (offsets map[string]map[int32]*sarama.OffsetFetchResponseBlock, err error) {
-	req := sarama.NewOffsetFetchRequest(kafka.Version(), t.id, partitions)
+	req := sarama.NewOffsetFetchRequest(kafka.Version(), t.group.key, partitions)
 	req.RequireStable = partitions != nil
 	err = t.group.call(ctx, "read the checkpoint", func(conn *kafka.Conn) (sarama.KError, error) {
 		resp, err := conn.FetchOffset(req)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/millrace-io/millrace/internal/kafka"
 	"github.com/millrace-io/millrace/internal/kafka/producer"
 	kt "github.com/millrace-io/millrace/internal/kafkatest"
 	"github.com/millrace-io/millrace/internal/monitor"
@@ -77,5 +78,29 @@ func TestAfterAFailureTheLastTransactionIsEndedAgainAsItEnded(t *testing.T) {
 			kt.Check(t, commit(2))
 			r.holds(append(kt.Lines(0, c.lines), kt.Lines(2, 3)...))
 		})
+	}
+}
+
+func TestAGroupsTransactionsGoOnAfterAFailureWhereverItsCoordinatorIs(t *testing.T) {
+	r, group := newRig(t, 1), "group"
+	for r.Fake.CoordinatorFor(group) == r.Fake.CoordinatorFor("id") {
+		group += "+"
+	}
+	transactions := producer.NewGroupTransactions(r.Client(), "id", group)
+	defer transactions.Close(t.Context())
+	commit := func(next int64) error {
+		p, err := transactions.Restart(t.Context(), producer.Options{Report: r.monitor.Part(monitor.Sink, "once")})
+		kt.Check(t, err)
+		defer p.Close()
+		offsets := map[kafka.Partition]producer.Offset{{Topic: r.topic}: {Next: next}}
+		return transactions.CommitOffsets(t.Context(), offsets, func() (string, int32, bool) { return "", -1, true })
+	}
+	r.Fake.ControlKey(int16(kmsg.TxnOffsetCommit), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, errors.New("hang up"), true })
+	if commit(1) == nil {
+		t.Fatal("the first transaction has not failed")
+	}
+	kt.Check(t, commit(2))
+	if got := r.Committed(group, r.topic, 0); got != 2 {
+		t.Errorf("the group is at %d", got)
 	}
 }
