@@ -37,6 +37,14 @@ func (v *victim) String() string {
 // delicate are the requests at which a cut or a kill does the most harm.
 var delicate = []kmsg.Key{kmsg.Produce, kmsg.EndTxn, kmsg.TxnOffsetCommit, kmsg.AddPartitionsToTxn, kmsg.InitProducerID}
 
+// cutAtRandom cuts one in so many of the delicate requests.
+func cutAtRandom(key kmsg.Key, odds int) fate {
+	if !slices.Contains(delicate, key) || rand.N(odds) > 0 {
+		return passed
+	}
+	return []fate{answerLost, answerLost, requestLost, requestLate}[rand.N(4)]
+}
+
 // suffer writes, rotates, cuts and kills until calm is closed, and then checks what Kafka holds.
 func (v *victim) suffer(t *testing.T, kafka *cluster, calm <-chan struct{}) {
 	network, f := newRelay(t, kafka), newFolder(t)
@@ -98,10 +106,10 @@ func (v *victim) live(f *folder, network *relay, calm <-chan struct{}) (over boo
 		if key == kmsg.EndTxn {
 			odds = 5
 		}
-		if v.truce.Load() || !slices.Contains(delicate, key) || rand.N(odds) > 0 {
+		if v.truce.Load() {
 			return passed
 		}
-		return []fate{answerLost, answerLost, requestLost, requestLate}[rand.N(4)]
+		return cutAtRandom(key, odds)
 	})
 	defer time.AfterFunc(rand.N(4*time.Second), strike).Stop()
 	if v.spared {

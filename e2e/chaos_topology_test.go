@@ -113,6 +113,12 @@ func keepLogging(f *folder, kafka *cluster, topic string, partitions int) (stop 
 func countThroughChaos(t *testing.T, kafka *cluster, in string, outs [2]string) {
 	f := kafka.folder()
 	f.setenv("BROKERS", kafka.brokers)
+	if *longChaos {
+		network := newRelay(t, kafka)
+		network.treat(func(key kmsg.Key) fate { return cutAtRandom(key, 150) })
+		f.setenv("BROKERS", network.brokers)
+		defer func() { t.Logf("%d cuts", network.cuts.Load()) }()
+	}
 	f.write("topology.yaml", windowedCount)
 	f.setenv("IN", in)
 	stopLogging := keepLogging(f, kafka, in, 6)
@@ -122,7 +128,7 @@ func countThroughChaos(t *testing.T, kafka *cluster, in string, outs [2]string) 
 	}
 	var want map[string]string
 	check := func(out string) (late int) {
-		f.topology("--once").start().waitAtMost(2*patience, 0)
+		f.topology("--once").start().waitAtMost(5*patience, 0)
 		got, late := countsOfRows(t, kafka.lines(out))
 		if !maps.Equal(got, want) {
 			maps.DeleteFunc(got, func(key, value string) bool { return want[key] == value })
